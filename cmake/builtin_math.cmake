@@ -3,9 +3,20 @@
 # read, mjit builds all the same, and the LLVM route needs libdevice.
 option(MJIT_BUILTIN_MATH "Embed libclc's maths, for machines without libdevice" ON)
 
-set(math_unary rsqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan
-               sinh cosh tanh asinh acosh atanh erf erfc)
-set(math_binary pow atan2 hypot fmod)
+# Sets `variable` to the names in LIBRARY_OPS that take `arity` operands. No other row of that file
+# has a name without quotes.
+set(op_table ${PROJECT_SOURCE_DIR}/ir/op.h)
+function(library_ops variable arity)
+    file(READ ${op_table} text)
+    set(row "X\\([A-Z0-9_]+, ([a-z0-9_]+), ${arity},")
+    string(REGEX MATCHALL "${row}" names "${text}")
+    list(TRANSFORM names REPLACE "${row}" "\\1")
+    set(${variable} ${names} PARENT_SCOPE)
+endfunction()
+
+library_ops(math_unary 1)
+library_ops(math_binary 2)
+list(APPEND math_binary fmod) # exact, but a call all the same
 # These give a zero back as it came, whose sign libclc may drop.
 set(math_through_zero expm1 log1p sin tan asin atan sinh tanh asinh atanh erf)
 
@@ -84,7 +95,8 @@ function(embed_builtin_math)
     # The checksum is there to recompile the file when the bitcode changes.
     file(MD5 ${bitcode} checksum)
     string(SUBSTRING ${checksum} 0 8 checksum)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${MJIT_LIBCLC} ${repairs})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+                 ${MJIT_LIBCLC} ${repairs} ${op_table})
     set_property(SOURCE ${PROJECT_SOURCE_DIR}/codegen/route/llvm/builtin.c APPEND
                  PROPERTY COMPILE_DEFINITIONS
                  MJIT_BUILTIN_MATH_FILE="${bitcode}" MJIT_BUILTIN_MATH_NAME="libclc ${checksum}")

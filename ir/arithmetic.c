@@ -127,38 +127,30 @@ static double extreme(Op op, double a, double b) {
     return less == (op == OP_MINIMUM || op == OP_FMIN) ? a : b;
 }
 
-static double rsqrt_double(double a) {
+// Only recent C libraries have rsqrt, and there a function of that name would clash with theirs.
+#define rsqrt rsqrt_double
+#define rsqrtl rsqrt_wide
+
+static double rsqrt(double a) {
     return 1 / sqrt(a);
 }
 
-static long double rsqrt_wide(long double a) {
+static long double rsqrtl(long double a) {
     return 1 / sqrtl(a);
 }
 
-// clang-format off
-#define UNARY(id, name) [OP_##id] = {.unary = (name), .wide_unary = name##l}
-#define BINARY(id, name) [OP_##id] = {.binary = (name), .wide_binary = name##l}
+#define C_FUNCTIONS(id, name, arity, ...) \
+    [OP_##id] = {.of_##arity = (name), .wide_of_##arity = name##l},
 static const struct LibraryFunction {
-    double (*unary)(double), (*binary)(double, double);
-    long double (*wide_unary)(long double), (*wide_binary)(long double, long double);
-} library[OP_COUNT] = {
-    BINARY(POW, pow), BINARY(ATAN2, atan2), BINARY(HYPOT, hypot), UNARY(CBRT, cbrt),
-    UNARY(EXP, exp), UNARY(EXP2, exp2), UNARY(EXPM1, expm1),
-    UNARY(LOG, log), UNARY(LOG2, log2), UNARY(LOG10, log10), UNARY(LOG1P, log1p),
-    UNARY(SIN, sin), UNARY(COS, cos), UNARY(TAN, tan),
-    UNARY(ASIN, asin), UNARY(ACOS, acos), UNARY(ATAN, atan),
-    UNARY(SINH, sinh), UNARY(COSH, cosh), UNARY(TANH, tanh),
-    UNARY(ASINH, asinh), UNARY(ACOSH, acosh), UNARY(ATANH, atanh),
-    UNARY(ERF, erf), UNARY(ERFC, erfc),
-    [OP_RSQRT] = {.unary = rsqrt_double, .wide_unary = rsqrt_wide},
-};
-// clang-format on
+    double (*of_1)(double), (*of_2)(double, double);
+    long double (*wide_of_1)(long double), (*wide_of_2)(long double, long double);
+} library[OP_COUNT] = {LIBRARY_OPS(C_FUNCTIONS)};
 
 static double library_apply(const struct LibraryFunction *function, Type type, double a, double b) {
     // An infinity needs no extra precision, and glibc's powl(-inf, -0x1p63) is wrong.
     if (type == MJIT_F64 && !isinf(a))
-        return (double)(function->unary ? function->wide_unary(a) : function->wide_binary(a, b));
-    return function->unary ? function->unary(a) : function->binary(a, b);
+        return (double)(function->of_1 ? function->wide_of_1(a) : function->wide_of_2(a, b));
+    return function->of_1 ? function->of_1(a) : function->of_2(a, b);
 }
 
 static double unrounded(Op op, Type type, double a, double b, double c) {

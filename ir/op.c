@@ -1,11 +1,14 @@
 #include "ir/op.h"
 
 #define STRUCTURAL(id, text) [OP_##id] = {.name = (text)},
-#define ELEMENTWISE(id, name, arity, takes, result, accuracy, cost) \
-    [OP_##id] = {name, arity, KIND_##takes, RESULT_##result, ACCURACY_##accuracy, cost},
+#define EXACT(id, name, arity, takes, result, cost) \
+    [OP_##id] = {name, arity, KIND_##takes, RESULT_##result, ACCURACY_EXACT, cost},
+#define LIBRARY(id, name, arity, takes, cost) \
+    [OP_##id] = {#name, arity, KIND_##takes, RESULT_SAME, ACCURACY_LIBRARY, cost},
+
+static const OpInfo table[] = {STRUCTURAL_OPS(STRUCTURAL) EXACT_OPS(EXACT) LIBRARY_OPS(LIBRARY)};
 
 const OpInfo *op_info(Op op) {
-    static const OpInfo table[OP_COUNT] = {STRUCTURAL_OPS(STRUCTURAL) ELEMENTWISE_OPS(ELEMENTWISE)};
     return &table[op];
 }
 
