@@ -58,8 +58,9 @@ static const char *perform(const Stage *stage, const Scenario *scenario, const A
     print_output(stage, output);
     if (result.end != PROCESS_EXITED || (result.code != 0) != (act->kind->outcome == MUST_FAIL))
         return process_describe(arena, &result);
-    if (act->shows && !strstr(output, act->shows))
-        return arena_printf(arena, "did not print \"%s\"", act->shows);
+    vec_each (words, &act->shows)
+        if (!strstr(output, *words))
+            return arena_printf(arena, "did not print \"%s\"", *words);
     if (act->kind->outcome == MUST_NAME_CODE &&
         !strstr(output, arena_printf(arena, " %s", scenario->name)) &&
         !strstr(output, arena_printf(arena, "[%s]", scenario->name)))
@@ -95,13 +96,18 @@ static ExitStatus reproduce(Invocation *invocation, const Scenario *scenario) {
 }
 
 static ExitStatus run_repro(Invocation *invocation) {
-    Scenarios scenarios = scenarios_read(invocation->arena);
+    Failures failures = failures_read(invocation->arena);
+    if (failed(invocation->error))
+        return EXIT_TOOLCHAIN;
     bool lists = option_given(invocation, "--list");
     if (invocation->operands.count != (lists ? 0 : 1)) {
         fail_usage(invocation, "give the name of one failure, a bundle, or --list");
         return EXIT_USAGE;
     }
-    vec_each (scenario, &scenarios) {
+    vec_each (failure, &failures) {
+        const Scenario *scenario = failure->scenario;
+        if (!scenario)
+            continue;
         if (lists)
             printf("%-19s%s\n", scenario->name, scenario->situation);
         else if (strcmp(scenario->name, invocation->operands.items[0]) == 0)

@@ -3,7 +3,7 @@
 #ifndef MJIT_CLI_REPRO_STAGE_H
 #define MJIT_CLI_REPRO_STAGE_H
 
-#include "cli/repro/scenario.h"
+#include "cli/failures/failure.h"
 #include "cli/system.h"
 
 typedef struct Stage {

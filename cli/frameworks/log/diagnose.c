@@ -1,9 +1,9 @@
 // mjit doctor --log: looks for each symptom in the log, and words its finding for the framework and
 // the system that wrote the log.
 #include "cli/data/storage.h"
+#include "cli/failures/failure.h"
 #include "cli/finding.h"
 #include "cli/frameworks/frameworks.h"
-#include "cli/frameworks/log/symptom.h"
 #include "cli/frameworks/log/transcript.h"
 #include "cli/system.h"
 
@@ -97,11 +97,13 @@ static const char *fill_in(const Diagnosis *diagnosis, const char *form, const M
 }
 
 static bool shows(const Diagnosis *diagnosis, const Symptom *symptom, Match *match) {
-    if (symptom->context && !mentions(diagnosis, symptom->context))
+    bool is_in_context = symptom->contexts.count == 0;
+    vec_each (context, &symptom->contexts)
+        is_in_context |= mentions(diagnosis, *context);
+    if (!is_in_context)
         return false;
-    for (int i = 0; i < SYMPTOM_PHRASES && symptom->phrases[i]; i++)
-        for (size_t from = 0;
-             transcript_find(&diagnosis->transcript, symptom->phrases[i], from, match);
+    vec_each (phrase, &symptom->phrases)
+        for (size_t from = 0; transcript_find(&diagnosis->transcript, *phrase, from, match);
              from = match->end) {
             bool is_old = target_of(match->numbers[0]) < OLDEST_CURRENT_TARGET;
             if (symptom->target == ANY_TARGET || is_old == (symptom->target == OLD_TARGET))
@@ -111,27 +113,26 @@ static bool shows(const Diagnosis *diagnosis, const Symptom *symptom, Match *mat
 }
 
 // A fix can be pasted whole: its sentences, which start with no command's name, become comments.
-static const char *as_script(Arena *arena, const char *fix) {
+static const char *as_script(Arena *arena, const Strings *advice) {
     Text script = {.arena = arena};
-    Strings lines = split_list(arena, fix, "\n");
-    vec_each (line, &lines)
+    vec_each (line, advice)
         text_printf(&script, "%s%s%s", script.size ? "\n" : "",
                     islower((unsigned char)**line) ? "" : "# ", *line);
     return text_string(&script);
 }
 
-static void consider(Diagnosis *diagnosis, const Symptom *symptom) {
+static void consider(Diagnosis *diagnosis, const char *code, const Symptom *symptom) {
     Match match;
-    if (find_finding(diagnosis->findings, "code", symptom->code) ||
-        (symptom->explained_by &&
-         find_finding(diagnosis->findings, "code", symptom->explained_by)) ||
+    if (find_finding(diagnosis->findings, "code", code) ||
+        (symptom->unless && find_finding(diagnosis->findings, "code", symptom->unless)) ||
         !shows(diagnosis, symptom, &match))
         return;
+    bool for_windows = diagnosis->is_windows && symptom->windows_advice.count;
     const char *fix =
-        diagnosis->is_windows && symptom->windows_fix ? symptom->windows_fix : symptom->fix;
-    json_t *finding = add_finding(diagnosis->findings, symptom->is_warning ? "warning" : "error",
-                                  symptom->code, fill_in(diagnosis, symptom->cause, &match),
-                                  as_script(diagnosis->arena, fill_in(diagnosis, fix, &match)));
+        as_script(diagnosis->arena, for_windows ? &symptom->windows_advice : &symptom->advice);
+    json_t *finding =
+        add_finding(diagnosis->findings, symptom->severity, code,
+                    fill_in(diagnosis, symptom->cause, &match), fill_in(diagnosis, fix, &match));
     json_object_set_new(finding, "line", json_integer(match.line));
 }
 
@@ -145,8 +146,10 @@ json_t *log_findings(Arena *arena, Bytes log) {
         diagnosis.framework = "xla";
     for (size_t i = 0; i < COUNT_OF(windows_signs); i++)
         diagnosis.is_windows |= mentions(&diagnosis, windows_signs[i]);
-    for (size_t i = 0; i < symptom_count; i++)
-        consider(&diagnosis, &symptoms[i]);
+    Failures failures = failures_read(arena);
+    vec_each (failure, &failures)
+        vec_each (symptom, &failure->symptoms)
+            consider(&diagnosis, failure->code, symptom);
     return diagnosis.findings;
 }
 

@@ -26,7 +26,7 @@ add_custom_command(OUTPUT ${built}/libdevice.bc DEPENDS libdevice.ll
                            -o ${built}/libdevice.bc)
 
 cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH source)
-list(APPEND files ${built}/libdevice.bc ${source}/scenarios.txt ${source}/scripts/build.sh
+list(APPEND files ${built}/libdevice.bc ${source}/scripts/build.sh
      ${source}/scripts/compute.sh ${source}/standin/ptxas.sh)
 add_library(mjit_embedded STATIC embedded.c ${built}/libdevice.bc)
 add_dependencies(mjit_embedded ${targets})

@@ -14,7 +14,6 @@
     X(libcuda, "libcuda", REPRO_BUILT "/libcuda.so.1")        \
     NVRTC(X, 11_0, "11.0") NVRTC(X, 11_7, "11.7") NVRTC(X, 12_2, "12.2")
 
-EMBED(embedded_scenarios, REPRO_SOURCE "/scenarios.txt");
 EMBED(embedded_build_script, REPRO_SOURCE "/scripts/build.sh");
 
 #define X(symbol, name, file)              \

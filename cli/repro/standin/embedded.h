@@ -1,5 +1,5 @@
-// The scenarios, their scripts and the stand-ins, built into the program so that an installed mjit
-// needs no data files and no C compiler.
+// The scenarios' scripts and the stand-ins, built into the program so that an installed mjit needs
+// no data files and no C compiler.
 #ifndef MJIT_CLI_REPRO_STANDIN_EMBEDDED_H
 #define MJIT_CLI_REPRO_STANDIN_EMBEDDED_H
 
@@ -12,6 +12,6 @@ typedef struct Embedded {
 // Ends with a null name.
 extern const Embedded embedded_parts[];
 
-extern const char embedded_scenarios[], embedded_build_script[];
+extern const char embedded_build_script[];
 
 #endif
