@@ -225,17 +225,21 @@ static Size opaque(Sizes *sizes, SizeKind kind, Size a, Size b) {
     return size_constant(sizes, number);
 }
 
+// The terms that `number` divides exactly, and the constant, each divided by it.
+static Size divide_multiples(Sizes *sizes, Size size, int64_t number) {
+    SizeNode x = node_of(sizes, size);
+    if (x.kind == SIZE_CONSTANT)
+        return size_constant(sizes, x.number / number);
+    Size rest = divide_multiples(sizes, x.b, number);
+    return x.number % number == 0 ? sum(sizes, x.number / number, x.a, rest) : rest;
+}
+
 // Splits `size` into quotient * divisor + remainder, moving each term that divides exactly into the
 // quotient. This is what lets (4 * n + 8) % 4 be known without a guard.
 static Size split_multiples(Sizes *sizes, Size size, Size divisor, Size *remainder) {
     int64_t number = size_peek(sizes, divisor);
-    Size quotient = SIZE_ZERO;
-    if (size_is_constant(sizes, divisor) && number > 0) {
-        for (SizeNode x = node_of(sizes, size); x.kind == SIZE_SUM; x = node_of(sizes, x.b))
-            if (x.number % number == 0)
-                quotient = size_add(sizes, quotient, sum(sizes, x.number / number, x.a, SIZE_ZERO));
-        quotient = size_offset(sizes, quotient, size_constant_term(sizes, size) / number);
-    }
+    bool is_known = size_is_constant(sizes, divisor) && number > 0;
+    Size quotient = is_known ? divide_multiples(sizes, size, number) : SIZE_ZERO;
     *remainder = size_sub(sizes, size, size_mul(sizes, quotient, divisor));
     return quotient;
 }
