@@ -57,7 +57,8 @@ static const Format formats[] = {
     {".npy", "one array", fits_npy, write_npy},
     {".npz", "any arrays", NULL, write_npz},
     {".csv", "one array of up to two axes, or vectors of one length", fits_csv, write_csv},
-    {".png", "one real array, [height, width] or [height, width, 3 or 4]", fits_png, write_png},
+    {".png", "one real array, [height, width] or [height, width, 3 or 4], of 1 to 1,000,000 a side",
+     fits_png, write_png},
 };
 
 static const Format *format_of(const char *path) {

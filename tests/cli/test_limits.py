@@ -42,22 +42,31 @@ def lines(form, count):
 
 
 PROGRAMS = {
-    "text": (" " * 2**20 + "1", "bytes long"),
-    "brackets": ("(" * 100000 + ")" * 100000, "nested"),
-    "signs": ("-" * 100000 + "1", "nested"),
-    "blocks": ("".join(" " * i + "for i in range(1):\n" for i in range(999)), "nested"),
-    "recursion": ("def f(a): return f(a)\nf(1)", "recursion"),
-    "loop": ("for i in range(10**12): y = i", "steps"),
-    "doubled list": ("a = [1]\nfor i in range(60): a = a + a\nlen(a)", "steps"),
-    "shared list": ("a = [1] * 99\nfor i in range(6): a = [a] * 99\narray(a)", "steps"),
-    "operations": ("y = ones(2)\nfor i in range(10**5): y = sin(y) * y + y", "operations"),
-    "inputs": (lines("in x{}: f32 = 1", 1025) + "1", "1024"),
-    "undeclared inputs": ("+".join(f"x{i}" for i in range(1025)), "1024"),
-    "outputs": (lines("out y{} = 1", 1025), "1024"),
+    "text": (" " * 2**20 + "1", "1048576 bytes long"),
+    "brackets": ("(" * 100000 + ")" * 100000, "100 deep"),
+    "signs": ("-" * 100000 + "1", "100 deep"),
+    "blocks": ("".join(" " * i + "for i in range(1):\n" for i in range(999)), "100 deep"),
+    "recursion": ("def f(a): return f(a)\nf(1)", "300 deep"),
+    "calls": (
+        "".join(f"def f{i}(a): return f{i + 1}(a)\n" for i in range(400)) + "f0(1)",
+        "300 deep",
+    ),
+    "loop": ("for i in range(10**12): y = i", "2000000 steps"),
+    "doubled list": ("a = [1]\nfor i in range(60): a = a + a\nlen(a)", "2000000 steps"),
+    "shared list": ("a = [1] * 99\nfor i in range(6): a = [a] * 99\narray(a)", "2000000 steps"),
+    "operations": ("y = ones(2)\nfor i in range(10**5): y = sin(y) * y + y", "200000 operations"),
+    "inputs": (lines("in x{}: f32 = 1", 1025) + "1", "1024 inputs"),
+    "dims": (lines("dim n{} = 1", 1025) + "1", "1024 inputs and dims"),
+    "undeclared inputs": ("+".join(f"x{i}" for i in range(1025)), "1024 inputs"),
+    "outputs": (lines("out y{} = 1", 1025), "1024 outputs"),
     "axes": ("ones((1,) * 9)", "8 axes"),
-    "elements": ("ones(2**30)[:, None] * ones(2**30)", "elements"),
-    "doubled array": ("y = ones(2)\nfor i in range(99): y = concatenate([y, y])", "elements"),
-    "grid": ("arange(2**55)", "blocks"),
+    "elements": ("ones(2**30)[:, None] * ones(2**30)", "2**56 elements"),
+    "doubled array": ("y = ones(2)\nfor i in range(99): y = concatenate([y, y])", "2**56 elements"),
+    "grid": ("arange(2**55)", "2^31 blocks"),
+    "parameters": (
+        "dim n = 5000\nin x: f32[n]\nfor i in range(600): x = x[n // (i + 4000) :]\nout y = x",
+        "512 arrays, scalars and sizes",
+    ),
 }
 
 
@@ -65,6 +74,11 @@ PROGRAMS = {
 def test_a_program_past_a_limit_is_refused(name):
     program, words = PROGRAMS[name]
     assert_refused(mjit(program, *PLAN), words)
+
+
+def test_a_c_function_of_more_than_32_sizes_is_refused():
+    program = lines("dim n{0} = 9\nin x{0}: f32[n{0}]\nout y{0} = x{0}[0]", 33)
+    assert_refused(mjit(program, "compile", "program", "--emit=c", "--arch=sm_90"), "32 sizes")
 
 
 def test_an_endless_program_is_refused():
@@ -87,7 +101,7 @@ def read(path):
 @pytest.mark.parametrize(
     ("shape", "padding", "words"),
     [
-        ((0,), 2**16, "over the limit"),
+        ((0,), 2**16, "limit of 65536"),
         ((1,) * 9, 0, "8 axes"),
         ((2**40, 2**40), 0, "too large"),
         ((2**40,), 0, "cut short"),
@@ -107,6 +121,25 @@ def test_an_archive_past_a_limit_is_refused():
         archive.writestr("x.npy", npy((0,)))
         archive.filelist *= 2**16 + 1
     assert_refused(read("many.npz"), "65536 members")
+
+
+def test_a_number_in_a_table_has_400_characters_and_no_more():
+    def total(length):
+        Path("x.csv").write_text("1\n" + "2.".ljust(length, "0"))
+        return mjit("sum(x)", "run", "program", "x=x.csv", "--device=cpu")
+
+    assert float(total(400).stdout) == 3
+    assert_refused(total(401), "may have 400")
+    assert_refused(total(10**7), "may have 400")
+
+
+def test_a_picture_has_sides_of_a_million_pixels_and_no_more():
+    def draw(width):
+        return mjit(f"ones((1, {width}))", "run", "program", "-o", "x.png", "--device=cpu")
+
+    assert_refused(draw(10**6 + 1), "1,000,000")
+    assert draw(10**6).returncode == 0
+    assert Path("x.png").read_bytes()[16:20] == struct.pack(">I", 10**6)
 
 
 def parameter_counts(program, *bindings):
@@ -131,6 +164,12 @@ def test_sizes_alone_do_not_overflow_the_parameters():
 def test_folds_alone_do_not_overflow_the_parameters():
     program = "in x: f32[100000]\ny = 0\nfor i in range(600): y += sum(x * i)\nout y"
     assert max(parameter_counts(program)) <= 512
+
+
+def test_a_size_that_sums_hundreds_of_dims():
+    declarations = lines("dim n{0} = 9{0}\nin x{0}: f32[n{0}]", 300)
+    pieces = ", ".join(f"x{i}" for i in range(300))
+    assert max(parameter_counts(f"{declarations}out y = concatenate([{pieces}])")) <= 512
 
 
 def run(program, inputs):

@@ -48,6 +48,11 @@ static bool refuse_cell(const DataTable *table, const Row *row, uint32_t column)
                        table->mark == DECIMAL_EITHER
                            ? "has another decimal mark than the cells above it"
                            : "does not have the decimal mark that --decimal names");
+    if (cell.size > MAX_NUMBER_LENGTH)
+        return fail_at(table, row, column,
+                       arena_printf(table->storage->arena,
+                                    "is %u characters long, and a number may have %d", cell.size,
+                                    MAX_NUMBER_LENGTH));
     fail_at(table, row, column, cell.size ? "is not a number" : "is empty");
     if (row != table->rows.items || !cell.size)
         error_set_fix(error, "write nan for a missing value");
