@@ -202,16 +202,22 @@ static Value is_storing_thread(Emitter *emitter) {
 
 static void store_tile(Emitter *emitter) {
     const Fusion *fusion = emitter->fusion;
-    Value storing = is_storing_thread(emitter);
-    Cursor cursor = {0};
+    Value storing_thread = is_storing_thread(emitter);
     vec_each (store, &fusion->stores) {
         emitter->builder.origin = term_of(fusion, store->value)->origin;
-        for (int entry = 0;
-             entry < tile_size(emitter, fusion->stored) && !failed(emitter->arena->error);
+        Variables own = fusion->stored & ~store->ignores;
+        // A row's result is stored along with the row's first element.
+        Value storing = storing_thread;
+        bits_each (variable, fusion->stored & ~own)
+            storing =
+                both(emitter, storing,
+                     build_with(&emitter->builder, K_EQ, emitter->bindings[variable].base, 0));
+        Cursor cursor = {0};
+        for (int entry = 0; entry < tile_size(emitter, own) && !failed(emitter->arena->error);
              entry++) {
-            tile_seek(emitter, fusion->stored, entry, &cursor);
+            tile_seek(emitter, own, entry, &cursor);
             emit_store(emitter, store, &cursor,
-                       both(emitter, storing, tile_mask(emitter, fusion->stored, &cursor)));
+                       both(emitter, storing, tile_mask(emitter, own, &cursor)));
         }
     }
 }

@@ -11,7 +11,7 @@ static bool stores_to(const Fusion *fusion, int buffer) {
 static bool stores_at(const Fusion *fusion, int buffer, FormId form) {
     vec_each (store, &fusion->stores)
         if (store->buffer == buffer && store->form == form)
-            return true;
+            return !store->ignores; // else many threads read it
     return false;
 }
 

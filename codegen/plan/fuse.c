@@ -327,11 +327,14 @@ static void visit(Fuser *fuser, NodeId node) {
     }
 }
 
-static void add_store(Fuser *fuser, const Root *root, const FormId *index) {
+static void add_store(Fuser *fuser, const Root *root, const FormId *group_index, int group_rank) {
     Fusion *fusion = fuser->fusion;
     const Plan *plan = fuser->planner->plan;
     const Node *node = graph_node(fuser->graph, root->node);
-    FormId target[MAX_RANK] = {0};
+    FormId index[MAX_RANK] = {0}, target[MAX_RANK] = {0};
+    for (int axis = 0, kept = 0; axis < group_rank; axis++)
+        if (!has_bit(root->lacks, axis))
+            index[node->shape.rank == group_rank ? axis : kept++] = group_index[axis];
     for (int axis = 0; axis < node->shape.rank; axis++)
         target[axis] = form_offset(fusion, index[axis], root->start[axis]);
     Store store = {
@@ -342,6 +345,8 @@ static void add_store(Fuser *fuser, const Root *root, const FormId *index) {
                     : buffer_element(plan, fusion, root->buffer, target),
         .value =
             ask(fuser, root->node, index, (Place){.enclosing = fusion->stored}, root->defines)};
+    bits_each (axis, root->lacks)
+        store.ignores |= form_variables(fusion, group_index[axis]);
     vec_push(fusion->arena, &fusion->stores, store);
     // A scan that this kernel must compute has the first claim on it.
     if (root->defines && node->op == OP_SCAN)
@@ -351,8 +356,8 @@ static void add_store(Fuser *fuser, const Root *root, const FormId *index) {
 Fusion *fuse_roots(Planner *planner, const Root *roots, uint32_t count) {
     const Graph *graph = planner->plan->graph;
     FormId index[MAX_RANK];
-    Fusion *fusion =
-        plan_new_fusion(planner->plan, &graph_node(graph, roots[0].node)->shape, index);
+    const Shape *shape = &graph_node(graph, roots[0].node)->shape;
+    Fusion *fusion = plan_new_fusion(planner->plan, shape, index);
     if (!fusion)
         return NULL;
     Arena arena = arena_child(fusion->arena);
@@ -363,7 +368,7 @@ Fusion *fuse_roots(Planner *planner, const Root *roots, uint32_t count) {
                    .scanned = NO_VARIABLE};
     NodeId last = NO_NODE;
     for (uint32_t i = 0; i < count; i++) {
-        add_store(&fuser, &roots[i], index);
+        add_store(&fuser, &roots[i], index, shape->rank);
         last = roots[i].node > last ? roots[i].node : last;
     }
     for (NodeId node = last; fuser.pending && node != NO_NODE; node--)

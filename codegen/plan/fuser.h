@@ -1,5 +1,5 @@
-// Shared by the three parts of fusion: plan.c picks what a kernel stores, fuse.c inlines what that
-// needs, and cut.c says where inlining has to stop.
+// Shared by the parts of fusion: plan.c picks what is stored, group.c what one kernel stores,
+// fuse.c inlines what that needs, and cut.c says where inlining has to stop.
 #ifndef MJIT_CODEGEN_PLAN_FUSER_H
 #define MJIT_CODEGEN_PLAN_FUSER_H
 
@@ -14,7 +14,7 @@ typedef struct NodePlan {
     int buffer;       // where it is read from, if it is cut or an input, once that is needed
     int weight;       // the cost of inlining it, counting shared nodes each time; saturates
     int level;        // how many kernels have to run, one after another, before it can be computed
-    uint64_t pattern; // tells apart the kinds of fold that inlining it brings in; 0 for none
+    NodeId fold;      // the first that inlining it brings in, or NO_NODE
     uint32_t demands; // the first of a list in the current Fuser, counted from 1
 } NodePlan;
 
@@ -31,7 +31,12 @@ typedef struct Root {
     NodeId shape_of; // if not NO_NODE, the buffer is seen in this node's shape
     Size start[MAX_RANK];
     int level;
+    uint32_t lacks; // the axes of its group's shape that a reduction has taken from it
 } Root;
+
+// Moves the roots of the next kernel to the front, and counts them. The first has the shape that
+// the kernel runs over.
+uint32_t gather_group(const Planner *planner, Root *roots, uint32_t count);
 
 // Where in the tree of loops a value is wanted.
 typedef struct Place {
@@ -65,7 +70,7 @@ typedef struct Fuser {
     Variables shared; // of the reductions that blocks will have to share
 } Fuser;
 
-// One kernel for roots of one shape. May cut nodes, and is then only good for finding more cuts.
+// One kernel for a group of roots. May cut nodes, and is then only good for finding more cuts.
 Fusion *fuse_roots(Planner *planner, const Root *roots, uint32_t count);
 
 // The buffer of a cut node or an input.

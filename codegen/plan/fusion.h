@@ -91,6 +91,7 @@ typedef struct Store {
     int buffer;
     FormId form;
     TermId value;
+    Variables ignores; // stored variables that it does not run over, as a row's sum does its row
 } Store;
 
 typedef struct Fusion {

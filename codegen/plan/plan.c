@@ -1,18 +1,10 @@
 // Decides what each kernel stores.
 //
-// The roots are the outputs and the cut nodes. Roots of one shape that can run at the same time
-// share a kernel, and so their loads. Fusing them may cut more nodes, which changes the roots, so
-// planning goes in rounds until one cuts nothing. Most programs need one round.
+// The roots are the outputs and the cut nodes. Fusing them may cut more nodes, which changes the
+// roots, so planning goes in rounds until one cuts nothing. Most programs need one round.
 #include "codegen/plan/fuser.h"
 
-#include <string.h>
-
-enum {
-    WEIGHT_CEILING = 1000,
-    GROUP_WEIGHT_LIMIT = 4000,
-    STORE_WEIGHT = 8,
-    MOST_STORED_BUFFERS = 64,
-};
+enum { WEIGHT_CEILING = 1000 };
 
 typedef VEC(Root) Roots;
 
@@ -43,13 +35,6 @@ int planner_buffer(Planner *planner, NodeId id) {
     return *buffer;
 }
 
-static uint64_t fold_pattern(const Graph *graph, const Node *node) {
-    const Shape *shape = &graph_node(graph, node->operands[0])->shape;
-    return hash_bytes((uint64_t)node->op << 32 | node->fold.axes, shape->dims,
-                      (size_t)shape->rank * sizeof(Size)) |
-           1;
-}
-
 static void survey_nodes(Planner *planner) {
     const Graph *graph = planner->plan->graph;
     for (NodeId id = 1; id < graph->nodes.count; id++) {
@@ -59,14 +44,14 @@ static void survey_nodes(Planner *planner) {
         plan->weight =
             folds ? 2 * SMALL_EXTENT : op_info(node->op)->cost + (node->op == OP_INPUT ? 2 : 0);
         plan->level = 0;
-        plan->pattern = folds ? fold_pattern(graph, node) : 0;
+        plan->fold = folds ? id : NO_NODE;
         for (uint32_t i = 0; i < node->operand_count; i++) {
             const NodePlan *operand = &planner->nodes[node->operands[i]];
             plan->weight =
                 min_int(plan->weight + (operand->cut ? 2 : operand->weight), WEIGHT_CEILING);
             plan->level = max_int(plan->level, operand->level + operand->cut);
-            if (!plan->pattern && !operand->cut)
-                plan->pattern = operand->pattern;
+            if (!plan->fold && !operand->cut)
+                plan->fold = operand->fold;
         }
     }
 }
@@ -142,42 +127,10 @@ static Roots find_roots(Planner *planner) {
     return roots;
 }
 
-// Moves the roots that can share a kernel with the first to just behind it, and counts them.
-static uint32_t gather_group(const Planner *planner, Root *roots, uint32_t count) {
-    const Graph *graph = planner->plan->graph;
-    uint64_t pattern = 0;
-    uint32_t taken = 0;
-    int weight = 0, buffers = 0;
-    int most_weight = GROUP_WEIGHT_LIMIT >> planner->plan->crowding;
-    int most_buffers = MOST_STORED_BUFFERS >> planner->plan->crowding;
-    for (uint32_t i = 0; i < count && weight < most_weight && buffers < most_buffers; i++) {
-        Root root = roots[i];
-        const NodePlan *node = &planner->nodes[root.node];
-        bool copies = node->cut && !root.defines;
-        uint64_t own = copies ? 0 : node->pattern;
-        if (root.level != roots[0].level || (own && pattern && own != pattern) ||
-            !shape_equal(graph->sizes, &graph_node(graph, roots[0].node)->shape,
-                         &graph_node(graph, root.node)->shape))
-            continue;
-        pattern = own ? own : pattern;
-        weight += STORE_WEIGHT + (copies ? 0 : node->weight);
-        buffers += !taken || roots[taken - 1].buffer != root.buffer;
-        memmove(&roots[taken + 1], &roots[taken], (i - taken) * sizeof(Root));
-        roots[taken++] = root;
-    }
-    return taken;
-}
-
 static bool fuse_in_order(Planner *planner, Roots roots) {
     Plan *plan = planner->plan;
     for (uint32_t done = 0; done < roots.count && !failed(plan->arena->error);) {
         Root *rest = &roots.items[done];
-        uint32_t earliest = 0;
-        for (uint32_t i = 1; i < roots.count - done; i++)
-            earliest = rest[i].level < rest[earliest].level ? i : earliest;
-        Root first = rest[earliest];
-        memmove(&rest[1], &rest[0], earliest * sizeof(Root));
-        rest[0] = first;
         uint32_t count = gather_group(planner, rest, roots.count - done);
         Fusion *fusion = fuse_roots(planner, rest, count);
         if (fusion)

@@ -118,6 +118,12 @@ Test(plan, a_row_is_read_once) {
     }
 }
 
+Test(plan, a_result_for_each_row_shares_the_kernel_of_the_rows) {
+    const mjit_tensor *x = INPUTS(ARRAY("x", F32, 4096, 1024));
+    expect_shape(lower("out s = sum(x, axis=1)\nout y = x / s[:, None]", x), 1, 0);
+    expect_shape(lower("m = mean(x, 1, keepdims=True)\nout y = x - m\nout r = 1 / m", x), 1, 0);
+}
+
 Test(plan, nested_reductions_need_no_temporary) {
     expect_shape(lower_workload("kmeans_assign",
                                 INPUTS(ARRAY("x", F32, 1 << 20, 8), ARRAY("c", F32, 256, 8))),
