@@ -26,6 +26,9 @@ bundle) sources=cli/explain ;;
 esac
 # shellcheck disable=SC2086 # the sources are a list
 grep -rhoE --include='*.c' '"[][:alnum:] _.,:=<>|()/#*-]{2,60}"' $sources | sort -u >"$words"
+if [ "$name" = log ]; then
+    sed -nE 's/^(log|context): ([^"\\]{2,60})$/"\2"/p' cli/failures/failures.txt >>"$words"
+fi
 
 export MJIT_FUZZ_TARGET="$name" MJIT_CACHE_DIR="$build/cache" UBSAN_OPTIONS=print_stacktrace=1
 exec "$build/mjit_fuzz" -max_total_time="$seconds" -max_len=2048 -timeout=25 -print_final_stats=1 \
