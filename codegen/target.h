@@ -6,9 +6,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { LINE_BYTES = 128 }; // of a GPU's caches
+
 typedef enum TargetKind { TARGET_GPU, TARGET_CPU } TargetKind;
 
-// All counts but `processors` are powers of two.
+// All counts but `processors` and `prefetch_bytes` are powers of two.
 typedef struct Target {
     TargetKind kind;
     int arch;          // 90 for sm_90; 0 on a CPU
@@ -19,6 +21,8 @@ typedef struct Target {
     int max_cluster;     // blocks that can share memory; 1 without clusters
     int thread_elements; // how many values of a row one thread should keep in registers
     int task_elements;   // the least work that is worth a block of its own in a looping kernel
+    int prefetch_bytes;  // how far ahead to prefetch, for each multiprocessor; 0 for never
+    bool fast_f64;       // it is half as fast as f32, and not a sixty-fourth
     bool wide_indices;   // use 64-bit offsets even where 32 bits would do
 } Target;
 

@@ -61,6 +61,10 @@ bool size_surely_at_most(Sizes *sizes, Size size, int64_t number) {
     return size_may_tune(sizes, size) && size_at_most(sizes, size, number);
 }
 
+bool size_surely_equal(Sizes *sizes, Size a, Size b) {
+    return size_may_tune(sizes, size_sub(sizes, a, b)) && size_equal(sizes, a, b);
+}
+
 bool size_surely_divisible(Sizes *sizes, Size size, int64_t divisor) {
     return size_may_tune(sizes, size_mod(sizes, size, size_constant(sizes, divisor))) &&
            size_divisible(sizes, size, divisor);

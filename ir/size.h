@@ -105,6 +105,7 @@ int64_t size_round_up(Sizes *sizes, Size size, int64_t limit);
 // it, with no guard, unless the size is a constant.
 bool size_may_tune(const Sizes *sizes, Size size);
 bool size_surely_at_most(Sizes *sizes, Size size, int64_t number);
+bool size_surely_equal(Sizes *sizes, Size a, Size b);
 bool size_surely_divisible(Sizes *sizes, Size size, int64_t divisor);
 
 // Computes every size for another call into `values`, one for each node, and says whether that

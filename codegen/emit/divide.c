@@ -9,7 +9,7 @@
 
 #include <float.h>
 
-enum { FEWEST_SHARING = 8, BATCH = 16 };
+enum { BATCH = 16 };
 
 // The bits without the sign, which order as the magnitudes do.
 static Value magnitude_key(Builder *builder, Value a) {
@@ -48,7 +48,8 @@ static Value is_in_range(Builder *builder, const Value *dividends, int count, Va
 static void divide_slowly(Builder *builder, const Value *locals, int count, Value divisor) {
     build_loop(builder, build_integer(builder, MJIT_I32, 0),
                build_integer(builder, MJIT_I32, count), 1);
-    Value quotient = build2(builder, K_DIV, build_get(builder, locals[0]), divisor);
+    Value quotient =
+        build_op(builder, OP_DIV, MJIT_F32, (Value[]){build_get(builder, locals[0]), divisor});
     for (int i = 0; i < count; i++)
         build_set(builder, locals[i], i + 1 < count ? build_get(builder, locals[i + 1]) : quotient);
     build_end(builder);
@@ -60,9 +61,7 @@ static Value rounded_reciprocal(Builder *builder, Value divisor) {
     Value one = build_float(builder, MJIT_F32, 1);
     if (instruction_of(builder, divisor)->opcode == K_CONSTANT)
         return build2(builder, K_DIV, one, divisor);
-    Value estimate = build(builder, (Instruction){.opcode = K_APPROXIMATE,
-                                                  .ref = APPROXIMATE_RECIPROCAL,
-                                                  .operands = {divisor}});
+    Value estimate = build_approximation(builder, APPROXIMATE_RECIPROCAL, divisor);
     Value error = build3(builder, K_FMA, build1(builder, K_NEG, divisor), estimate, one);
     return build3(builder, K_FMA, estimate, error, estimate);
 }
@@ -89,14 +88,14 @@ static void divide_batch(Builder *builder, Value *values, int count, Value divis
 
 bool emit_shared_division(Emitter *emitter, TermId id) {
     const Term *term = term_of(emitter->fusion, id);
-    if (term->op != OP_DIV || term->type != MJIT_F32 || emitter->target->kind != TARGET_GPU ||
+    if (!schedule_shares_divisor(emitter->schedule, term) || emitter->target->kind != TARGET_GPU ||
         emitter->builder.math != MATH_EXACT)
         return false;
     Variables divisors = term_of(emitter->fusion, term->operands[1])->variables,
               sharing = term->variables & ~divisors;
     int count = tile_size(emitter, sharing), batches = (count + BATCH - 1) / BATCH;
     State *results =
-        count < FEWEST_SHARING
+        count < FEWEST_SHARING // as in a peeled loop's last steps
             ? NULL
             : arena_new(emitter->arena, State, (size_t)tile_size(emitter, term->variables));
     if (!results)

@@ -155,7 +155,7 @@ static Terms next_reductions(Emitter *emitter, Terms ready) {
     return group;
 }
 
-static bool is_plain_load(const Fusion *fusion, const Term *term) {
+bool is_plain_load(const Fusion *fusion, const Term *term) {
     const Form *form = form_of(fusion, term->form);
     for (uint32_t i = 0; i < form->count; i++)
         if (term_of(fusion, form->summands[i].atom)->kind != TERM_VARIABLE)
@@ -267,6 +267,8 @@ bool emit_kernel(const Plan *plan, const Schedule *schedule, MathMode math, Kern
         fail(arena.error, MJIT_ERROR_PROGRAM, "too-large",
              "a kernel would need more than 2^31 blocks");
     if (builder_init(&emitter.builder, plan->arena, plan->target, math, kernel)) {
+        emitter.builder.divides_in_f64 = schedule->divides_in_f64;
+        emit_prefetches(&emitter);
         int opened = bind_fixed_variables(&emitter);
         emit_stores(&emitter);
         while (opened--)

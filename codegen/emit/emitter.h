@@ -93,6 +93,10 @@ Value shared_load(Emitter *emitter, uint32_t array, Value offset, int number, Va
 void shared_store(Emitter *emitter, uint32_t array, Value offset, int number, Value value,
                   Value mask);
 
+// ---- prefetch.c ----
+
+void emit_prefetches(Emitter *emitter);
+
 // ---- emit.c: terms ----
 
 // Evaluates as much of these terms as the bound variables allow.
@@ -100,6 +104,8 @@ void evaluate_terms(Emitter *emitter, const TermId *terms, uint32_t count);
 State term_state(const Emitter *emitter, TermId term, const Cursor *cursor);
 Value term_value(const Emitter *emitter, TermId term, const Cursor *cursor);
 Folder term_folder(Emitter *emitter, const Term *fold);
+// Whether it is a load whose index depends on variables alone.
+bool is_plain_load(const Fusion *fusion, const Term *term);
 
 // ---- reduce.c, scan.c, transpose.c, divide.c, exchange.c: terms that take a tile at once ----
 

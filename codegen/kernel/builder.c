@@ -50,7 +50,7 @@ static Type implied_type(const Builder *builder, const Instruction *instruction)
         return kernel->shared.items[instruction->ref].type;
     if (opcode == K_LOAD || opcode == K_PARAMETER)
         return kernel->parameters.items[instruction->ref].type;
-    if (opcode == K_SET || opcode == K_BREAK || opcode == K_IF)
+    if (opcode == K_SET || opcode == K_BREAK || opcode == K_IF || opcode == K_PREFETCH)
         return MJIT_NO_TYPE;
     return type_of(builder, instruction->operands[0]);
 }
@@ -105,8 +105,9 @@ static Value build_access(Builder *builder, Instruction access) {
     int64_t enabled;
     if (value_is_integer(builder, access.operands[ACCESS_MASK], &enabled)) {
         if (!enabled)
-            return access.opcode == K_STORE ? NO_VALUE
-                                            : build_zeros(builder, access.type, access.lanes);
+            return access.opcode == K_STORE || access.opcode == K_PREFETCH
+                       ? NO_VALUE
+                       : build_zeros(builder, access.type, access.lanes);
         access.operands[ACCESS_MASK] = NO_VALUE;
     }
     if (access.opcode == K_STORE && access.lanes > 1 && builder->target->kind == TARGET_CPU)
@@ -237,6 +238,10 @@ Value build3(Builder *builder, Opcode opcode, Value a, Value b, Value c) {
 
 Value build_with(Builder *builder, Opcode opcode, Value a, int64_t number) {
     return build2(builder, opcode, a, build_integer(builder, type_of(builder, a), number));
+}
+
+Value build_approximation(Builder *builder, Approximation which, Value a) {
+    return build(builder, (Instruction){.opcode = K_APPROXIMATE, .ref = which, .operands = {a}});
 }
 
 Value build_not(Builder *builder, Value a) {

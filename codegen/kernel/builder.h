@@ -11,6 +11,7 @@ typedef struct Builder {
     Arena *arena;
     const Target *target;
     MathMode math;
+    bool divides_in_f64; // how build_op makes an exact f32 division
     Kernel *kernel;
     NodeId origin; // what new instructions get
     Table table;
@@ -51,6 +52,7 @@ Value build2(Builder *builder, Opcode opcode, Value a, Value b);
 Value build3(Builder *builder, Opcode opcode, Value a, Value b, Value c);
 // With an integer constant of a's type as the second operand.
 Value build_with(Builder *builder, Opcode opcode, Value a, int64_t number);
+Value build_approximation(Builder *builder, Approximation which, Value a);
 Value build_not(Builder *builder, Value a);
 Value build_convert(Builder *builder, Value a, Type type); // K_CONVERT, or a if it has that type
 Value build_bitcast(Builder *builder, Value a, Type type);

@@ -84,6 +84,13 @@ static uint64_t approximate_lane(Approximation which, uint64_t a) {
     return flush_subnormal(scalar_apply(ops[which], MJIT_F32, MJIT_F32, first).bits);
 }
 
+static uint64_t approximate_f64_reciprocal(uint64_t a) {
+    const uint64_t upper = 0xffffffff00000000, exponent = 0x7ff0000000000000, sign = 1ULL << 63;
+    Scalar operands[] = {scalar_from_integer(MJIT_F64, 1), {a & (a & exponent ? upper : sign)}};
+    uint64_t result = scalar_apply(OP_DIV, MJIT_F64, MJIT_F64, operands).bits;
+    return result & (result & exponent ? upper : sign);
+}
+
 static Op float_op(const Instruction *instruction) {
     static const Op ops[OPCODE_COUNT] = {
         [K_ADD] = OP_ADD,     [K_SUB] = OP_SUB,     [K_MUL] = OP_MUL,     [K_DIV] = OP_DIV,
@@ -120,7 +127,9 @@ uint64_t instruction_evaluate(const Instruction *instruction, Type from, int cou
             results[lane] = a[lane];
     } else if (opcode == K_APPROXIMATE) {
         for (int lane = 0; lane < count; lane++)
-            results[lane] = approximate_lane((Approximation)instruction->ref, a[lane]);
+            results[lane] = from == MJIT_F64
+                                ? approximate_f64_reciprocal(a[lane])
+                                : approximate_lane((Approximation)instruction->ref, a[lane]);
     } else if (opcode == K_CONVERT) {
         Format to = format_of(instruction->type);
         for (int lane = 0; lane < count; lane++) {

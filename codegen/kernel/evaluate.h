@@ -15,7 +15,7 @@ static inline bool opcode_is_comparison(Opcode opcode) {
 }
 
 static inline bool opcode_is_access(Opcode opcode) {
-    return opcode >= K_LOAD && opcode <= K_ATOMIC_ADD;
+    return opcode >= K_LOAD && opcode <= K_PREFETCH;
 }
 
 // How to read the bits of a type, worked out once for all lanes.

@@ -39,12 +39,13 @@ enum { NO_VALUE = 0 };
     X(CONVERT, "convert", true)   /* never to bool; f16 and bf16 only with f32; out of range gives any value */ \
     X(BITCAST, "bitcast", true) \
     X(MATH, "math", true)         /* the library function, or OP_FMOD, whose Op is `ref`, in f32 or f64 */ \
-    X(APPROXIMATE, "approximate", true) /* the GPU's own f32 instruction, the Approximation `ref` */ \
+    X(APPROXIMATE, "approximate", true) /* the GPU's own instruction, the Approximation `ref` */ \
     X(SPLAT, "splat", true)       /* CPU: a in every lane */ \
     X(PACK, "pack", true)         /* GPU: a vector of its operands */ \
     X(EXTRACT, "extract", true)   /* lane `number` of a */ \
     X(SHUFFLE, "shuffle", false)  /* a, from the lane that the Shuffle `ref` and `number` pick; see below */ \
     X(LOAD, "load", false) X(STORE, "store", false) X(ATOMIC_ADD, "atomic_add", false) /* see below */ \
+    X(PREFETCH, "prefetch", false) /* GPU: an access that only brings its line into the cache */ \
     X(BARRIER, "barrier", false)  /* GPU: waits for the block, and orders its memory accesses */ \
     X(CLUSTER_ARRIVE, "cluster_arrive", false) /* the same for the cluster, in two halves */ \
     X(CLUSTER_WAIT, "cluster_wait", false) \
@@ -62,7 +63,8 @@ enum { NO_VALUE = 0 };
 typedef enum Opcode { OPCODES(OPCODE_ID) OPCODE_COUNT } Opcode;
 #undef OPCODE_ID
 
-// Each is PTX's instruction with .approx and .ftz: subnormals count as 0. TANH needs sm_75.
+// Each is PTX's f32 instruction with .approx and .ftz: subnormals count as 0. TANH needs sm_75.
+// RECIPROCAL also takes f64, of which it reads and writes the upper 32 bits.
 typedef enum Approximation {
     APPROXIMATE_EXP2,
     APPROXIMATE_LOG2,

@@ -66,7 +66,7 @@ static const char *check_operands(const Verifier *verifier, Value value) {
 static const char *check_form(const Verifier *verifier, const Instruction *instruction) {
     Opcode opcode = instruction->opcode;
     bool typeless =
-        opcode == K_SET || opcode >= K_BREAK || (opcode >= K_BARRIER && opcode <= K_CLUSTER_WAIT);
+        opcode == K_SET || opcode >= K_BREAK || (opcode >= K_PREFETCH && opcode <= K_CLUSTER_WAIT);
     if (typeless ? instruction->type != MJIT_NO_TYPE : !type_is(instruction->type, KIND_ORDERED))
         return "it has an impossible type";
     int lanes = instruction->lanes;
@@ -93,8 +93,8 @@ static const char *check_function(const Verifier *verifier, const Instruction *i
         (ref >= OP_COUNT || (op_info((Op)ref)->accuracy != ACCURACY_LIBRARY && ref != OP_FMOD)))
         return "it is no library function";
     if (instruction->opcode == K_APPROXIMATE &&
-        (!verifier->on_gpu || instruction->type != MJIT_F32 || ref > APPROXIMATE_TANH ||
-         (ref == APPROXIMATE_TANH && verifier->target->arch < 75)))
+        (!verifier->on_gpu || (instruction->type != MJIT_F32 && ref != APPROXIMATE_RECIPROCAL) ||
+         ref > APPROXIMATE_TANH || (ref == APPROXIMATE_TANH && verifier->target->arch < 75)))
         return "the target has no such approximation";
     return NULL;
 }
@@ -139,6 +139,8 @@ static const char *check_array(const Verifier *verifier, const Instruction *acce
         if (access->ref >= kernel->parameters.count ||
             !parameter_is_array(&kernel->parameters.items[access->ref]))
             return "there is no such array parameter";
+        if (access->opcode == K_PREFETCH)
+            return NULL;
         if (access->opcode != K_LOAD && kernel->parameters.items[access->ref].read_only)
             return "it writes a read-only array";
         held = kernel->parameters.items[access->ref].type;
@@ -158,8 +160,11 @@ static const char *check_access(const Verifier *verifier, const Instruction *acc
     if (mask->opcode &&
         (mask->type != MJIT_BOOL || (mask->lanes != 1 && mask->lanes != vector_lanes)))
         return "its mask is no bool of its lanes";
-    if (access->opcode == K_LOAD ? access->operands[ACCESS_VALUE] != NO_VALUE
-                                 : !same_form(access, operand(verifier, access, ACCESS_VALUE)))
+    if (access->opcode == K_PREFETCH && (!verifier->on_gpu || access->flags))
+        return "only a GPU prefetches, and only from global memory";
+    bool gives_no_value = access->opcode == K_LOAD || access->opcode == K_PREFETCH;
+    if (gives_no_value ? access->operands[ACCESS_VALUE] != NO_VALUE
+                       : !same_form(access, operand(verifier, access, ACCESS_VALUE)))
         return "its value does not fit it";
     if (access->opcode == K_ATOMIC_ADD && !is_scalar(access, MJIT_I32))
         return "an atomic addition is of one i32";

@@ -176,6 +176,13 @@ static void write_access(Writer *writer) {
         statement(writer, "membar.gl");
 }
 
+static void write_prefetch(Writer *writer) {
+    writer->ptx.effect = PTX_PINNED;
+    writer->ptx.outputs = 0;
+    Piece when = guard(writer), place = address(writer);
+    statement(writer, "%sprefetch.global.L2 %s", when.text, place.text);
+}
+
 // Threads.
 
 static void write_shuffle(Writer *writer) {
@@ -228,7 +235,8 @@ static void write_approximation(Writer *writer) {
         [APPROXIMATE_RECIPROCAL] = "rcp.approx.ftz", [APPROXIMATE_SQRT] = "sqrt.approx.ftz",
         [APPROXIMATE_RSQRT] = "rsqrt.approx.ftz",    [APPROXIMATE_TANH] = "tanh.approx"};
     add_operands(writer);
-    statement(writer, "%s.f32 $0, $1", mnemonics[writer->instruction->ref]);
+    statement(writer, "%s.%s $0, $1", mnemonics[writer->instruction->ref],
+              suffix(writer->instruction->type));
 }
 
 // Adding just under half a unit, and the unit's lowest bit, rounds to nearest even.
@@ -293,6 +301,9 @@ static void write_instruction(Writer *writer) {
     case K_STORE:
     case K_ATOMIC_ADD:
         write_access(writer);
+        break;
+    case K_PREFETCH:
+        write_prefetch(writer);
         break;
     case K_SHUFFLE:
         write_shuffle(writer);

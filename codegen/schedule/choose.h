@@ -23,14 +23,15 @@ typedef struct Survey {
     Variables large;    // the others
     Variables inner;    // large, and folded, so kept within a block
     // Each is a large variable or NO_VARIABLE.
-    int lane;          // along which the main accesses are contiguous
-    int crosswise;     // along which the other main loads are
-    int stencil;       // along which loads of one array are each other's neighbours
-    bool streams;      // some access runs over every large variable, so memory sets the pace
-    bool merges;       // it finishes a split fold
-    int weight;        // instructions for one element
-    int load_bytes;    // that the main loads bring in for one element
-    int element_bytes; // of the widest main access
+    int lane;           // along which the main accesses are contiguous
+    int crosswise;      // along which the other main loads are
+    int stencil;        // along which loads of one array are each other's neighbours
+    bool streams;       // some access runs over every large variable, so memory sets the pace
+    bool merges;        // it finishes a split fold
+    int weight;         // instructions for one element
+    int load_bytes;     // that the main loads bring in for one element
+    int repeated_bytes; // the same for the other loads along the lane, which each row repeats
+    int element_bytes;  // of the widest main access
 } Survey;
 
 bool survey_fusion(Survey *survey, const Plan *plan, Fusion *fusion);

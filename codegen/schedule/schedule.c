@@ -39,6 +39,13 @@ int schedule_cluster(const Schedule *schedule, Variables variables) {
     return count;
 }
 
+bool schedule_shares_divisor(const Schedule *schedule, const Term *term) {
+    if (term->kind != TERM_APPLY || term->op != OP_DIV || term->type != MJIT_F32)
+        return false;
+    Variables divisors = term_of(schedule->fusion, term->operands[1])->variables;
+    return schedule_per_thread(schedule, term->variables & ~divisors) >= FEWEST_SHARING;
+}
+
 Schedule schedule_start(const Survey *survey) {
     Schedule schedule = {.fusion = survey->fusion, .crosswise = NO_VARIABLE, .split = NO_VARIABLE};
     for (int variable = 0; variable < MAX_VARIABLES; variable++)

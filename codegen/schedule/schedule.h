@@ -5,7 +5,7 @@
 //
 // and each variable has its own bits of the thread's number. The emitter is right for any such
 // layouts, so elementwise kernels, rows in registers, column sums, stencils and the rest differ
-// only in the numbers that gpu.c and cpu.c choose. On a CPU the "threads" are the lanes of a
+// only in the numbers that gpu/ and cpu.c choose. On a CPU the "threads" are the lanes of a
 // vector.
 #ifndef MJIT_CODEGEN_SCHEDULE_SCHEDULE_H
 #define MJIT_CODEGEN_SCHEDULE_SCHEDULE_H
@@ -30,6 +30,8 @@ typedef struct Schedule {
     int count;
     int threads; // may exceed what the variables use, to fill a warp
     int min_blocks;
+    bool prefetches;     // the arrays that blocks go through in order, for later blocks
+    bool divides_in_f64; // which is less code than an exact f32 division, and more time
     // Loads that run along this variable, across the threads' own, go through shared memory.
     int crosswise;
     const char *kind;
@@ -59,6 +61,11 @@ uint32_t schedule_thread_bits(const Schedule *schedule, Variables variables);
 // How many combinations of these variables one thread holds at a time.
 int schedule_per_thread(const Schedule *schedule, Variables variables);
 int schedule_cluster(const Schedule *schedule, Variables variables);
+
+// Whether the term divides so many of a thread's f32 values by one that they can share its
+// reciprocal.
+enum { FEWEST_SHARING = 8 };
+bool schedule_shares_divisor(const Schedule *schedule, const Term *term);
 
 // One line: the kind of schedule and each variable's layout.
 const char *schedule_describe(const Schedule *schedule);

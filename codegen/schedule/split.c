@@ -165,6 +165,7 @@ static Fusion *chain_blocks(Split *split, Schedule *schedule) {
     split->parts = size_ceil_div(sizes, extent, tile);
     add_windows(split, whole, tile);
     layout->loops = layout->peels;
+    schedule->prefetches = true;
     int words = chain_status_words(term_of(whole, split->partials.items[0].fold)->type);
     Shape shape = {
         1,

@@ -52,6 +52,13 @@ static int most_voted(const int *votes, Variables candidates) {
     return best;
 }
 
+// For one value of the large variables.
+static int loaded_bytes(const Survey *survey, const Access *access) {
+    Size count = fusion_extent(survey->fusion, access->variables & survey->unrolled);
+    return access->store ? 0
+                         : type_bytes(access->buffer->type) * (int)size_pin(survey->sizes, count);
+}
+
 static void find_lane(Survey *survey) {
     int rank = highest_rank(survey), votes[MAX_VARIABLES] = {0};
     survey->streams =
@@ -63,12 +70,7 @@ static void find_lane(Survey *survey) {
             continue;
         int bytes = type_bytes(access->buffer->type), variable = densest_variable(survey, access);
         survey->element_bytes = max_int(survey->element_bytes, bytes);
-        survey->load_bytes +=
-            access->store
-                ? 0
-                : bytes * (int)size_pin(
-                              survey->sizes,
-                              fusion_extent(survey->fusion, access->variables & survey->unrolled));
+        survey->load_bytes += loaded_bytes(survey, access);
         // A scattered store costs more than a scattered load, which the cache can mend.
         if (variable != NO_VARIABLE)
             votes[variable] += access->store ? 1000 * bytes : bytes;
@@ -151,6 +153,14 @@ static void find_stencil(Survey *survey) {
                     survey->stencil = variable;
 }
 
+static void count_repeated_bytes(Survey *survey) {
+    Variables lane = survey->lane == NO_VARIABLE ? 0 : bit(survey->lane);
+    vec_each (access, &survey->accesses)
+        if (lane != survey->large && (access->variables & survey->large) == lane &&
+            (access->variables & survey->unrolled))
+            survey->repeated_bytes += loaded_bytes(survey, access);
+}
+
 static void add_access(Survey *survey, int buffer, FormId form, bool store) {
     vec_push(survey->fusion->arena, &survey->accesses,
              (Access){buffer_of(survey->plan, buffer), form, form_variables(survey->fusion, form),
@@ -171,6 +181,7 @@ bool survey_fusion(Survey *survey, const Plan *plan, Fusion *fusion) {
         add_access(survey, store->buffer, store->form, true);
     find_unrolled(survey);
     find_stencil(survey);
+    count_repeated_bytes(survey);
     return !failed(fusion->arena->error);
 }
 
@@ -213,9 +224,11 @@ int survey_vector(const Survey *survey, int variable) {
             key = access;
         widest = max_int(widest, bytes);
     }
-    if (!key || ACCESS_BYTES % widest != 0)
+    if (!key)
         return 1;
-    return aligned_width(survey, key, variable, ACCESS_BYTES / widest);
+    // Neighbours three bytes apart, as pixels are, come to whole words in fours.
+    int width = ACCESS_BYTES % widest ? max_int(4 / (widest & -widest), 1) : ACCESS_BYTES / widest;
+    return aligned_width(survey, key, variable, width);
 }
 
 bool survey_revisits(const Survey *survey, int variable) {

@@ -15,6 +15,7 @@ typedef struct Trial {
     MathMode math;
     double ulps;         // the error allowed, with f32's spacing
     int constant_second; // unless negative, which awkward value the second operand is compiled as
+    bool divides_in_f64;
 } Trial;
 
 static bool agree(const Trial *trial, const Scalar *operands, Scalar got, Scalar wanted) {
@@ -48,6 +49,7 @@ static void run_trial(Trial trial) {
     int blocks = (count * (arity > 1 && trial.constant_second < 0 ? count : 1) + warp - 1) / warp;
     Builder *builder = workbench_open(&bench, trial.target, trial.math, blocks,
                                       trial.target.kind == TARGET_GPU ? warp : 1);
+    builder->divides_in_f64 = trial.divides_in_f64;
     Value first = build_with(builder, K_MUL, build(builder, (Instruction){K_BLOCK}), warp);
     Value position = build2(builder, K_ADD, first, build(builder, (Instruction){K_THREAD}));
     Value values[3];
@@ -99,6 +101,13 @@ static void run_all(Target target) {
 
 Test(expand, every_operation_on_a_gpu) {
     run_all(target_gpu(90, 0));
+}
+
+// The simulated estimate is as coarse as a GPU's, so this tests the corrections too.
+Test(expand, division_in_f64) {
+    for (Type type = MJIT_F16; type <= MJIT_F32; type++)
+        run_trial((Trial){OP_DIV, type, type, target_gpu(90, 0), MATH_EXACT, .constant_second = -1,
+                          .divides_in_f64 = true});
 }
 
 Test(expand, every_operation_on_cpu_vectors) {

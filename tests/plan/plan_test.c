@@ -124,6 +124,20 @@ Test(plan, a_result_for_each_row_shares_the_kernel_of_the_rows) {
     expect_shape(lower("m = mean(x, 1, keepdims=True)\nout y = x - m\nout r = 1 / m", x), 1, 0);
 }
 
+Test(plan, only_arrays_that_blocks_read_in_order_are_prefetched) {
+    const mjit_tensor *wide = INPUTS(ARRAY("x", F32, 4096, 1024), ARRAY("g", F32, 1024));
+    const char *scaled = "out y = g * x / sum(x, axis=1, keepdims=True)";
+    cr_expect_eq(count_accesses(lower(scaled, wide), K_PREFETCH, 0), 1);
+    const char *others[] = {"h = x[::-1]\nout y = h / sum(h, axis=1, keepdims=True)",
+                            "h = x[:, :512]\nout y = h / sum(h, axis=1, keepdims=True)",
+                            "h = x.reshape(64, 64, 1024).transpose(1, 0, 2)\n"
+                            "out y = h / sum(h, axis=2, keepdims=True)"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        cr_expect_eq(
+            count_accesses(lower(others[i], INPUTS(ARRAY("x", F32, 4096, 1024))), K_PREFETCH, 0), 0,
+            "%s", others[i]);
+}
+
 Test(plan, nested_reductions_need_no_temporary) {
     expect_shape(lower_workload("kmeans_assign",
                                 INPUTS(ARRAY("x", F32, 1 << 20, 8), ARRAY("c", F32, 256, 8))),

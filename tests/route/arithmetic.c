@@ -134,7 +134,7 @@ static void add_math(Case *self, Type type) {
             add_instruction(self, (Instruction){K_MATH, .ref = op}, type, op_info(op)->arity, 1);
     const Target *target = &self->bench.target;
     for (Approximation which = 0; which <= APPROXIMATE_TANH; which++)
-        if (type == MJIT_F32 && target->kind == TARGET_GPU &&
+        if ((type == MJIT_F32 || which == APPROXIMATE_RECIPROCAL) && target->kind == TARGET_GPU &&
             (which != APPROXIMATE_TANH || target->arch >= 75))
             add_instruction(self, (Instruction){K_APPROXIMATE, .ref = which}, type, 1, 0);
 }

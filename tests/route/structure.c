@@ -147,6 +147,10 @@ static void add_atomics(Case *self, AccessFlags flags) {
                           .ref = workbench_scratch(&self->bench, MJIT_I32, ROW_LENGTH),
                           .operands = {self->first}};
     store(self, access, NO_VALUE, self->first);
+    if (self->bench.target.kind == TARGET_GPU)
+        build(self->builder,
+              (Instruction){K_PREFETCH, .ref = access.ref,
+                            .operands = {self->first, every_nth(self, self->first, 2)}});
     Instruction addition = access;
     addition.opcode = K_ATOMIC_ADD;
     addition.operands[ACCESS_MASK] = every_nth(self, self->first, 3);

@@ -287,7 +287,7 @@ bool memory_access(Machine *machine, Warp *warp, Value value) {
     // A GPU's thread makes one wide access; a CPU's vector is as many narrow ones.
     int words = machine->on_gpu ? instruction->lanes : 1;
     Access access = {machine, warp, instruction, .element_bytes = type_bytes(held),
-                     .bytes = words * type_bytes(instruction->type)};
+                     .bytes = words * type_bytes(instruction->type ? instruction->type : held)};
     uint64_t *result = registers_of(machine, warp, value);
     const uint64_t *offsets = registers_of(machine, warp, operands[ACCESS_OFFSET]);
     const uint64_t *masks = registers_of(machine, warp, operands[ACCESS_MASK]);
@@ -305,7 +305,11 @@ bool memory_access(Machine *machine, Warp *warp, Value value) {
                                access_is_atomic(instruction)};
         uint64_t element = (uint64_t)format_extend(&format, offsets[own_offset ? at : 0]) +
                            (uint64_t)instruction->number + (own_offset ? 0 : at);
-        if (!locate(&access, (int64_t)element) || !check_history(&access))
+        if (!locate(&access, (int64_t)element))
+            return false;
+        if (instruction->opcode == K_PREFETCH)
+            continue;
+        if (!check_history(&access))
             return false;
         transfer(&access, result + at, stored + at, words);
         if (instruction->opcode != K_LOAD && !(instruction->flags & ACCESS_SHARED))

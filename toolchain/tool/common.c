@@ -58,27 +58,9 @@ static double time_limit_ms(size_t input_bytes) {
     return 1000 * (seconds < 1e6 ? seconds : 1e6);
 }
 
-// Asks the tool's allocator for huge pages, which saves ptxas a sixth of its time in page faults.
-// Tunables that the user has set are left alone. Null stands for the host's own environment.
-static const char *const *tool_environment(Arena *arena) {
-    size_t count = 0;
-    while (environ && environ[count])
-        count++;
-    const char **variables =
-        getenv("GLIBC_TUNABLES") ? NULL : arena_new(arena, const char *, count + 2);
-    if (!variables)
-        return NULL;
-    for (size_t i = 0; i < count; i++)
-        variables[i] = environ[i];
-    variables[count] = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=8388608:"
-                       "glibc.malloc.mmap_threshold=16777216";
-    return variables;
-}
-
 bool program_run(const Candidate *candidate, const char *const *arguments, Bytes input,
                  Arena *arena, ProcessResult *result, Bytes *output) {
     Process process = {.arguments = arguments,
-                       .environment = tool_environment(arena),
                        .files = {memory_file(input.data, input.size), memory_file(NULL, 0)},
                        .limit_ms = time_limit_ms(input.size)};
     *result = (ProcessResult){PROCESS_NOT_STARTED, errno};

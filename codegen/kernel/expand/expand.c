@@ -224,6 +224,8 @@ static Value expand_float(Builder *builder, Op op, const Value *operands) {
     Value approximation = expand_approximately(builder, op, operands);
     if (approximation)
         return approximation;
+    if (op == OP_DIV && builder->divides_in_f64 && type_of(builder, a) == MJIT_F32)
+        return divide_in_f64(builder, a, b);
     switch (op) {
     case OP_FLOOR_DIV:
     case OP_MOD:

@@ -9,6 +9,8 @@ Value expand_cast(Builder *builder, Value a, Type type);
 // An operation that the GPU's approximate instructions may compute, or NO_VALUE.
 Value expand_approximately(Builder *builder, Op op, const Value *operands);
 
+Value divide_in_f64(Builder *builder, Value dividend, Value divisor);
+
 static inline Value build_select(Builder *builder, Value condition, Value yes, Value no) {
     return build3(builder, K_SELECT, condition, yes, no);
 }

@@ -37,20 +37,16 @@ static Value scale_if(Builder *builder, Value condition, Value a, double factor)
                         build2(builder, K_MUL, a, number_like(builder, a, factor)), a);
 }
 
-static Value approximate(Builder *builder, Approximation which, Value a) {
-    return build(builder, (Instruction){.opcode = K_APPROXIMATE, .ref = which, .operands = {a}});
-}
-
 static Value root(Builder *builder, Approximation which, Value a) {
     Value tiny = is_below_normal(builder, a, a);
-    Value result = approximate(builder, which, scale_if(builder, tiny, a, 0x1p24));
+    Value result = build_approximation(builder, which, scale_if(builder, tiny, a, 0x1p24));
     return scale_if(builder, tiny, result, which == APPROXIMATE_SQRT ? 0x1p-12 : 0x1p12);
 }
 
 // A subnormal result is the square of a normal one.
 static Value power_of_two(Builder *builder, Value a) {
     Value tiny = build_with(builder, K_LT, a, FLT_MIN_EXP - 1);
-    Value result = approximate(builder, APPROXIMATE_EXP2, scale_if(builder, tiny, a, 0.5));
+    Value result = build_approximation(builder, APPROXIMATE_EXP2, scale_if(builder, tiny, a, 0.5));
     return build_select(builder, tiny, build2(builder, K_MUL, result, result), result);
 }
 
@@ -67,7 +63,7 @@ static Value divide(Builder *builder, Value a, Value b) {
     Value tiny = is_below_normal(builder, b, magnitude);
     scale = build_select(builder, tiny, number_like(builder, b, 0x1p24), scale);
     Value reciprocal =
-        approximate(builder, APPROXIMATE_RECIPROCAL, build2(builder, K_MUL, b, scale));
+        build_approximation(builder, APPROXIMATE_RECIPROCAL, build2(builder, K_MUL, b, scale));
     return build2(builder, K_MUL, a == one ? scale : build2(builder, K_MUL, a, scale), reciprocal);
 }
 

@@ -102,12 +102,13 @@ static bool run_a_neighbour(const Trial *trial, const Executable *executable, Te
 
 static bool simulate_on(Target target, bool general, Trial *trial, Text *details) {
     Executable executable = {0};
-    text_printf(
-        details,
-        "warp %d, block %d to %d, %d processors, cluster %d, %d per thread, %d per task%s\n",
-        target.warp, target.block_threads, target.max_block_threads, target.processors,
-        target.max_cluster, target.thread_elements, target.task_elements,
-        target.wide_indices ? ", wide indices" : "");
+    text_printf(details,
+                "warp %d, block %d to %d, %d processors, cluster %d, %d per thread, %d per task, "
+                "prefetching %d%s%s\n",
+                target.warp, target.block_threads, target.max_block_threads, target.processors,
+                target.max_cluster, target.thread_elements, target.task_elements,
+                target.prefetch_bytes, target.fast_f64 ? ", fast f64" : "",
+                target.wide_indices ? ", wide indices" : "");
     return lower(trial, target, general, &executable, details) && run_lowered(trial, &executable) &&
            (trial->recipe->expectations.count || run_a_neighbour(trial, &executable, details));
 }
@@ -122,6 +123,8 @@ static Target tiny_gpu(const Trial *trial) {
     target.thread_elements = 4 << random_below(&random, 2);
     target.task_elements = 16 << random_below(&random, 3);
     target.wide_indices = random_chance(&random, 30);
+    target.prefetch_bytes = 8 * random_below(&random, 4);
+    target.fast_f64 = random_chance(&random, 50);
     return target;
 }
 

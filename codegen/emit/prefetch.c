@@ -1,0 +1,91 @@
+// Asks for what later blocks will read to be brought into the second-level cache.
+//
+// A block that waits, for a row's sum or for the blocks before it in a scan, has no loads in
+// flight, and memory idles. Blocks start in order, so if they also go through an array in order,
+// each can ask for its own share of it, a little further on. The later block then finds it cached.
+#include "codegen/emit/emitter.h"
+
+enum { MOST_STREAMS = 4 };
+
+// The variable that a parallel one steps through: itself, or the one whose windows it counts.
+static int stepped_variable(const Fusion *fusion, int parallel) {
+    bits_each (variable, fusion->folded)
+        if (fusion->variables[variable].part == parallel)
+            return variable;
+    return parallel;
+}
+
+// Whether the grid reads all of the array, and each block the part after the last block's.
+static bool reads_in_block_order(const Emitter *emitter, const Term *load) {
+    const Fusion *fusion = emitter->fusion;
+    const Schedule *schedule = emitter->schedule;
+    Sizes *sizes = emitter->sizes;
+    Size slab = buffer_of(emitter->plan, load->buffer)->elements;
+    if (!size_surely_equal(sizes, fusion_extent(fusion, form_variables(fusion, load->form)), slab))
+        return false;
+    for (int i = schedule->count - 1; i >= 0; i--) {
+        int parallel = schedule->order[i], variable = stepped_variable(fusion, parallel);
+        if (!has_bit(fusion->parallel, parallel) ||
+            schedule_variable_blocks(schedule, parallel) == SIZE_ONE)
+            continue;
+        Size stride = form_coefficient(fusion, load->form, variable);
+        if (!size_surely_equal(sizes, size_mul(sizes, stride, fusion->variables[variable].extent),
+                               slab))
+            return false;
+        // A block that takes several slabs must take them whole.
+        slab = layout_tile(&schedule->layouts[variable]) == 1 ? stride : SIZE_ONE;
+    }
+    return true;
+}
+
+static void prefetch_stream(Emitter *emitter, const Term *load, int ahead_bytes) {
+    Builder *builder = &emitter->builder;
+    Sizes *sizes = emitter->sizes;
+    const Schedule *schedule = emitter->schedule;
+    int bytes = type_bytes(load->type), line = max_int(LINE_BYTES / bytes, 1);
+    Size elements = buffer_of(emitter->plan, load->buffer)->elements;
+    if (size_is_constant(sizes, elements) && size_at_most(sizes, elements, 2 * ahead_bytes / bytes))
+        return;
+    // Unsigned, so that an offset past the end cannot wrap.
+    Type type = type_of_kind(KIND_UNSIGNED, type_bytes(emitter->index_type));
+    Value share =
+        emit_size(emitter, size_ceil_div(sizes, elements, schedule_blocks(schedule)), type);
+    Value block = build_convert(builder, build(builder, (Instruction){.opcode = K_BLOCK}), type);
+    Value thread = build_convert(builder, build(builder, (Instruction){.opcode = K_THREAD}), type);
+    Value start =
+        build_with(builder, K_ADD, build2(builder, K_MUL, block, share), ahead_bytes / bytes);
+    int held = schedule_per_thread(schedule, load->variables);
+    for (int first = 0; first < held; first += line) {
+        Value own = build_with(builder, K_ADD, build_with(builder, K_MUL, thread, line),
+                               (int64_t)first * schedule->threads);
+        Value offset = build2(builder, K_ADD, start, own);
+        Value wanted = both(emitter, build2(builder, K_LT, own, share),
+                            build2(builder, K_LT, offset, emit_size(emitter, elements, type)));
+        offset = build_bitcast(builder, offset, emitter->index_type);
+        build(builder,
+              (Instruction){.opcode = K_PREFETCH,
+                            .ref = buffer_parameter(emitter, load->buffer),
+                            .operands = {[ACCESS_OFFSET] = offset, [ACCESS_MASK] = wanted}});
+    }
+}
+
+void emit_prefetches(Emitter *emitter) {
+    if (!emitter->schedule->prefetches || !emitter->target->prefetch_bytes ||
+        schedule_blocks(emitter->schedule) == SIZE_ONE)
+        return;
+    const Term *streams[MOST_STREAMS];
+    int count = 0;
+    vec_each (id, &emitter->fusion->order) {
+        const Term *term = term_of(emitter->fusion, *id);
+        if (!is_plain_load(emitter->fusion, term) || !reads_in_block_order(emitter, term))
+            continue;
+        if (count == MOST_STREAMS)
+            return; // so many loads keep memory busy by themselves
+        streams[count++] = term;
+    }
+    for (int i = 0; i < count; i++) {
+        emitter->builder.origin = streams[i]->origin;
+        prefetch_stream(emitter, streams[i],
+                        emitter->target->processors * emitter->target->prefetch_bytes / count);
+    }
+}

@@ -1,0 +1,136 @@
+// Picks the kind of schedule for a GPU, and settles what is the same for every kind.
+#include "codegen/schedule/gpu/chooser.h"
+
+#include "codegen/emit/reducer.h"
+
+enum {
+    CODE_LIMIT = 5000,        // instructions
+    SHARED_LIMIT = 40 * 1024, // a block gets 48 KiB without asking
+    DIVISION_BYTES = 8,       // moved in the time that a division in f64 takes
+    BUSY_WEIGHT = 7,          // instructions a byte, past which arithmetic has no time to spare
+};
+
+static int shared_bytes(const Chooser *chooser) {
+    const Schedule *schedule = &chooser->schedule;
+    uint32_t in_warp = (uint32_t)chooser->target->warp - 1;
+    int bytes = 0;
+    vec_each (id, &schedule->fusion->order) {
+        const Term *term = term_of(schedule->fusion, *id);
+        uint32_t bits = schedule_thread_bits(schedule, term->over);
+        if (!(bits & ~in_warp) && schedule_cluster(schedule, term->over) == 1)
+            continue;
+        int slots = schedule_per_thread(schedule, term->variables) *
+                    (chooser->threads >> count_bits(bits & in_warp));
+        if (term->kind == TERM_SCAN)
+            slots /= schedule->layouts[lowest_bit(term->over)].vector;
+        for (int part = 0; part < state_parts(term->reducer); part++)
+            bytes += slots * type_bytes(state_type(term->reducer, term->type, MJIT_I64, part));
+    }
+    // Each loop with a peeled end holds its body twice.
+    int peeled = 0;
+    bits_each (variable, fusion_variables(schedule->fusion))
+        peeled += schedule->layouts[variable].peels;
+    return bytes << peeled;
+}
+
+// Keeps every fold within a warp, where it needs no shared memory.
+static void confine_folds(Chooser *chooser) {
+    bits_each (variable, chooser->survey->fusion->folded) {
+        Layout *layout = layout_of(chooser, variable);
+        layout->threads = clamp_int(chooser->target->warp >> layout->shift, 1, layout->threads);
+        layout->cluster = 1;
+    }
+}
+
+static void settle_layout(Chooser *chooser, int variable) {
+    const Survey *survey = chooser->survey;
+    Layout *layout = layout_of(chooser, variable);
+    Size extent = survey_extent(survey, variable);
+    int tile = layout_tile(layout);
+    layout->span = size_constant(survey->sizes, tile);
+    bool parallel = has_bit(survey->fusion->parallel, variable);
+    if (!parallel)
+        layout->loops = tile == 1 || !size_surely_at_most(survey->sizes, extent, tile);
+    bool below_one_tile =
+        size_is_constant(survey->sizes, extent) && size_at_most(survey->sizes, extent, tile - 1);
+    if (below_one_tile || (!parallel && !layout->loops)) {
+        layout->peels = false;
+        return;
+    }
+    // Masks on single lanes would break up wide accesses, and cost a lone thread's loop its pace.
+    layout->peels |=
+        (!parallel && layout->threads == 1 && tile > 1) ||
+        (variable == survey->lane && !size_surely_divisible(survey->sizes, extent, layout->vector));
+    layout->peels &= size_mod(survey->sizes, extent, layout->span) != SIZE_ZERO;
+    layout->loops |= layout->peels;
+}
+
+static void settle_layouts(Chooser *chooser) {
+    bits_each (variable, fusion_variables(chooser->survey->fusion))
+        settle_layout(chooser, variable);
+}
+
+// Partial results of columns are many, so fewer blocks keep the second kernel small. A split scan
+// of columns reads them twice, which only pays while most of the device would be idle.
+static int blocks_wanted(const Survey *survey) {
+    int for_each_processor = has_bit(survey->inner, survey->lane) ? 8
+                             : survey->fusion->scanned            ? 1
+                                                                  : 4;
+    return for_each_processor * survey->target->processors;
+}
+
+// Converting to and from f64 is slow, so it must hide behind the time that memory takes.
+static bool can_divide_in_f64(const Chooser *chooser) {
+    const Survey *survey = chooser->survey;
+    const Schedule *schedule = &chooser->schedule;
+    int divisions = 0, bytes = 0, elements = schedule_per_thread(schedule, survey->large);
+    vec_each (id, &survey->fusion->order) {
+        const Term *term = term_of(survey->fusion, *id);
+        if (term->kind == TERM_APPLY && term->op == OP_DIV &&
+            !schedule_shares_divisor(schedule, term))
+            divisions += schedule_per_thread(schedule, term->variables);
+        // Running moments beside a full tile leave no pairs of registers free.
+        if (term->kind == TERM_REDUCE && term->reducer == REDUCER_MOMENTS &&
+            has_bit(term->variables, survey->lane) && elements >= chooser->target->thread_elements)
+            return false;
+    }
+    vec_each (access, &survey->accesses)
+        if (!(survey->large & ~access->variables))
+            bytes +=
+                type_bytes(access->buffer->type) * schedule_per_thread(schedule, access->variables);
+    bool seldom = divisions<elements, busy = survey->weight * elements> BUSY_WEIGHT * bytes;
+    return chooser->target->fast_f64 &&
+           (survey->merges || (divisions * DIVISION_BYTES <= bytes && (seldom || !busy)));
+}
+
+Schedule choose_for_gpu(const Survey *survey, bool may_split) {
+    Chooser chooser = {.survey = survey,
+                       .target = survey->target,
+                       .schedule = schedule_start(survey),
+                       .threads = 1};
+    Schedule *schedule = &chooser.schedule;
+    if (survey->lane == NO_VARIABLE)
+        schedule->kind = "one thread";
+    else if (!survey->inner && survey->crosswise != NO_VARIABLE)
+        choose_transposing(&chooser);
+    else if (!survey->inner)
+        choose_elementwise(&chooser);
+    else if (!survey->streams)
+        choose_reusing(&chooser);
+    else if (has_bit(survey->inner, survey->lane))
+        choose_rows(&chooser);
+    else
+        choose_columns(&chooser);
+    schedule_fit_code(schedule, CODE_LIMIT);
+    settle_layouts(&chooser);
+    if (shared_bytes(&chooser) > SHARED_LIMIT) {
+        confine_folds(&chooser);
+        settle_layouts(&chooser);
+    }
+    schedule->threads = max_int(chooser.threads, survey->target->warp);
+    schedule->divides_in_f64 = can_divide_in_f64(&chooser);
+
+    if (may_split)
+        schedule_consider_split(schedule, survey, blocks_wanted(survey));
+    return *schedule;
+}

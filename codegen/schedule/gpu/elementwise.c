@@ -1,0 +1,62 @@
+// Schedules for fusions with no long fold.
+#include "codegen/schedule/gpu/chooser.h"
+
+enum {
+    STENCIL_ROWS = 8,
+    STREAM_CODE = 1200, // instructions, past which more unrolling only costs compile time
+    HEAVY_VECTOR = 4,   // what is left of a wide access when the code is longer than that
+};
+
+void choose_elementwise(Chooser *chooser) {
+    const Survey *survey = chooser->survey;
+    chooser->schedule.kind = "elementwise";
+    layout_of(chooser, survey->lane)->vector = lane_vector(survey);
+    int bytes = STREAM_BYTES;
+    if (survey->stencil != NO_VARIABLE) {
+        chooser->schedule.kind = "stencil, reusing neighbours from registers";
+        Layout *rows = layout_of(chooser, survey->stencil);
+        rows->vector = clamp_int(chooser->target->thread_elements / 2 /
+                                     layout_of(chooser, survey->lane)->vector,
+                                 2, STENCIL_ROWS);
+        rows->peels = true;
+        // Run-time strides make an address for each row, which the assembler would keep at hand.
+        if (is_light(survey, LIGHT_FORMULA) &&
+            !size_is_constant(survey->sizes, survey_extent(survey, survey->lane)))
+            chooser->schedule.min_blocks = RESIDENT_BLOCKS;
+    } else if (survey->repeated_bytes > ACCESS_BYTES) {
+        // As in distances between points: a thread loads its point once for several rows.
+        layout_of(chooser, survey->lane)->vector = 1;
+        layout_of(chooser, next_variable(chooser))->unroll = STENCIL_ROWS;
+    } else if (survey->weight > LIGHT_FORMULA && one_access_will_do(chooser)) {
+        bytes = ACCESS_BYTES;
+        chooser->schedule.prefetches = loaded_bytes(chooser) < STREAM_BYTES;
+    }
+    if (others(chooser))
+        give_threads_up_to(chooser, survey->lane, chooser->target->block_threads);
+    spread_threads(chooser, others(chooser) ? others(chooser) : survey->large);
+    unroll_for(chooser, survey->lane, bytes, others(chooser) != 0);
+    unroll_for(chooser, next_variable(chooser), bytes, false);
+    if (!survey->unrolled)
+        schedule_fit_code(
+            &chooser->schedule,
+            max_int(STREAM_CODE, survey->weight * min_int(layout_of(chooser, survey->lane)->vector,
+                                                          HEAVY_VECTOR)));
+}
+
+// A square tile, which each access goes through along its own contiguous side.
+void choose_transposing(Chooser *chooser) {
+    const Survey *survey = chooser->survey;
+    int side = 2 * chooser->target->warp;
+    chooser->schedule.kind = "tiled transpose";
+    chooser->schedule.crosswise = survey->crosswise;
+    Layout *along = layout_of(chooser, survey->lane),
+           *across = layout_of(chooser, survey->crosswise);
+    along->vector = min_int(survey_vector(survey, survey->lane), side / 2);
+    give_threads_up_to(chooser, survey->lane,
+                       min_int(side / along->vector, chooser->target->block_threads));
+    int threads = min_int(2 * chooser->target->block_threads, chooser->target->max_block_threads);
+    give_threads_up_to(chooser, survey->crosswise, threads / chooser->threads);
+    int elements = max_int(chooser->target->thread_elements / 4 / along->vector, 1);
+    across->unroll = tiles_needed(chooser, survey->crosswise, elements);
+    spread_threads(chooser, others(chooser) & ~bit(survey->crosswise));
+}
