@@ -6,8 +6,8 @@
 
 #include <string.h>
 
-// Two ends, -1, two zeros, 1, and NaN of either sign.
-enum { MOST_POINTS = 8 };
+// Two ends, the largest numbers, -1, two zeros, 1, and NaN of either sign.
+enum { MOST_POINTS = 10, FEW_INTEGERS = 8 };
 
 typedef struct Points {
     Number items[MOST_POINTS];
@@ -47,11 +47,13 @@ static void add_point(Points *points, Type type, double number) {
 }
 
 static bool has_few_integers(const Value *value) {
-    return value->exact || (value->high - value->low < MOST_POINTS && fabs(value->low) < 0x1p52);
+    return value->exact || (value->high - value->low < FEW_INTEGERS && fabs(value->low) < 0x1p52);
 }
 
 static void choose_points(Type type, const Value *value, Points *points) {
-    static const double turning_points[] = {-1, -0.0, 0, 1};
+    // An infinite end may give NaN, as in inf // 2, which says nothing of the numbers beside it.
+    double largest = type_is(type, KIND_FLOAT) ? precision_of(type).largest : INFINITY;
+    const double turning_points[] = {-largest, -1, -0.0, 0, 1, largest};
     points->count = 0;
     if (value->maybe_nan) {
         add_point(points, type, NAN);
