@@ -130,8 +130,8 @@ Test(plan, only_arrays_that_blocks_read_in_order_are_prefetched) {
     cr_expect_eq(count_accesses(lower(scaled, wide), K_PREFETCH, 0), 1);
     const char *others[] = {"h = x[::-1]\nout y = h / sum(h, axis=1, keepdims=True)",
                             "h = x[:, :512]\nout y = h / sum(h, axis=1, keepdims=True)",
-                            "h = x.reshape(64, 64, 1024).transpose(1, 0, 2)\n"
-                            "out y = h / sum(h, axis=2, keepdims=True)"};
+                            ("h = x.reshape(64, 64, 1024).transpose(1, 0, 2)\n"
+                             "out y = h / sum(h, axis=2, keepdims=True)")};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         cr_expect_eq(
             count_accesses(lower(others[i], INPUTS(ARRAY("x", F32, 4096, 1024))), K_PREFETCH, 0), 0,
