@@ -47,12 +47,12 @@ Test(embed_samples, graph_capture) {
 Test(embed_samples, ahead_of_time_needs_only_the_driver) {
     require("test -f /usr/local/cuda/include/cuda.h", "there is no cuda.h");
     require("mjit compile -e 1 --emit cubin --arch sm_90 -o cubin", "there is no assembler");
-    Outcome outcome = shell(
-        "mjit compile $SOURCE/samples/softmax.txt --emit c --arch sm_90 -o softmax.c && "
-        "cc -Wall -Werror $SOURCE/samples/embedding/ahead_of_time.c softmax.c -I. "
-        "-I/usr/local/cuda/include %s/libcuda.so.1 -Wl,-rpath,%s -o sample " SAMPLE_OPTIONS " && "
-        "STANDIN_CALLS=calls ./sample",
-        built_path("standin"), built_path("standin"));
+    Outcome outcome =
+        shell("mjit compile $SOURCE/samples/softmax.txt --emit c --arch sm_90 -o softmax.c && "
+              "cc -Wall -Werror $SOURCE/samples/embedding/ahead_of_time.c softmax.c -I. "
+              "-I/usr/local/cuda/include %s/libcuda.so.1 -o sample " SAMPLE_OPTIONS " && "
+              "LD_LIBRARY_PATH=%s STANDIN_CALLS=calls ./sample",
+              built_path("standin"), built_path("standin"));
     cr_assert_eq(outcome.status, 0, "%s", outcome.err);
     expect_contains(scratch_read("calls", NULL), "softmax_kernel_");
 }
