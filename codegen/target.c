@@ -1,5 +1,11 @@
 #include "codegen/target.h"
 
+static int resident_threads(int arch) {
+    if (arch == 75)
+        return 1024;
+    return (arch > 80 && arch < 90) || arch >= 110 ? 1536 : 2048;
+}
+
 Target target_gpu(int arch, int processors) {
     return (Target){
         .kind = TARGET_GPU,
@@ -8,6 +14,7 @@ Target target_gpu(int arch, int processors) {
         .warp = 32,
         .block_threads = 256,
         .max_block_threads = 1024,
+        .resident_threads = resident_threads(arch),
         .max_cluster = arch >= 90 ? 8 : 1, // the largest that is portable
         .thread_elements = 32,
         .task_elements = 8192,

@@ -10,7 +10,7 @@ enum { LINE_BYTES = 128 }; // of a GPU's caches
 
 typedef enum TargetKind { TARGET_GPU, TARGET_CPU } TargetKind;
 
-// All counts but `processors` and `prefetch_bytes` are powers of two.
+// All counts but `processors`, `resident_threads` and `prefetch_bytes` are powers of two.
 typedef struct Target {
     TargetKind kind;
     int arch;          // 90 for sm_90; 0 on a CPU
@@ -18,12 +18,13 @@ typedef struct Target {
     int warp;          // threads that can shuffle; on a CPU, the lanes of a vector
     int block_threads; // in an ordinary block
     int max_block_threads;
-    int max_cluster;     // blocks that can share memory; 1 without clusters
-    int thread_elements; // how many values of a row one thread should keep in registers
-    int task_elements;   // the least work that is worth a block of its own in a looping kernel
-    int prefetch_bytes;  // how far ahead to prefetch, for each multiprocessor; 0 for never
-    bool fast_f64;       // it is half as fast as f32, and not a sixty-fourth
-    bool wide_indices;   // use 64-bit offsets even where 32 bits would do
+    int resident_threads; // that a multiprocessor can hold
+    int max_cluster;      // blocks that can share memory; 1 without clusters
+    int thread_elements;  // how many values of a row one thread should keep in registers
+    int task_elements;    // the least work that is worth a block of its own in a looping kernel
+    int prefetch_bytes;   // how far ahead to prefetch, for each multiprocessor; 0 for never
+    bool fast_f64;        // it is half as fast as f32, and not a sixty-fourth
+    bool wide_indices;    // use 64-bit offsets even where 32 bits would do
 } Target;
 
 // `processors` may be 0 when there is no device to ask.

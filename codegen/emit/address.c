@@ -151,7 +151,11 @@ Value emit_load(Emitter *emitter, const Term *load, const Cursor *cursor) {
 
 void emit_store(Emitter *emitter, const Store *store, const Cursor *cursor, Value mask) {
     Instruction access = access_of(emitter, K_STORE, store->buffer, store->form, cursor, mask);
-    access.operands[ACCESS_VALUE] = term_value(emitter, store->value, cursor);
+    Value value = term_value(emitter, store->value, cursor);
+    // A split fold keeps its states for every stored variable, so its result repeats along these.
+    if (spans_lanes(emitter, store->ignores & term_of(emitter->fusion, store->value)->variables))
+        value = build_extract(&emitter->builder, value, 0);
+    access.operands[ACCESS_VALUE] = value;
     build(&emitter->builder, access);
 }
 

@@ -50,7 +50,8 @@ static bool is_plain_access(const Instruction *instruction) {
            !(instruction->flags & ~ACCESS_SPECULATIVE);
 }
 
-// A load may also bring in elements that nobody wants, if they are surely inside the array.
+// A load may also bring in elements that nobody wants, if they are surely inside the array and no
+// other thread writes them.
 static bool fills(const Coalescer *coalescer, const Candidate *run, int count, int64_t first,
                   int width) {
     const Instruction *access = &coalescer->code[run->value];
@@ -59,13 +60,13 @@ static bool fills(const Coalescer *coalescer, const Candidate *run, int count, i
         distinct += run[i].number != run[i - 1].number;
     if (access->opcode == K_STORE)
         return distinct == width && count == width;
-    if (2 * distinct <= width)
+    const Parameter *array = &coalescer->builder.kernel->parameters.items[access->ref];
+    if (2 * distinct <= width || (distinct < width && !array->read_only))
         return false;
     if (!(access->flags & ACCESS_SPECULATIVE) && run[0].number == first &&
         run[count - 1].number == first + width - 1)
         return true;
-    return size_surely_divisible(
-        coalescer->sizes, coalescer->builder.kernel->parameters.items[access->ref].elements, width);
+    return size_surely_divisible(coalescer->sizes, array->elements, width);
 }
 
 // Returns how many of the candidates it dealt with.

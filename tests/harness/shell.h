@@ -33,11 +33,11 @@ const char *scratch_read(const char *name, size_t *size);
 void expect_output(Outcome outcome, const char *out); // status 0, and exactly this
 void expect_failure(Outcome outcome, int status, const char *part_of_err);
 
-#define expect_contains(text, part)                                             \
-    do {                                                                        \
-        const char *whole = (text); /* null for a file that is not there */     \
-        cr_expect(whole &&strstr(whole, part), "expected \"%s\" in:\n%s", part, \
-                  whole ? whole : "(nothing)");                                 \
+#define expect_contains(text, part)                                                      \
+    do {                                                                                 \
+        const char *whole = (text); /* null for a file that is not there */              \
+        cr_expect(whole != NULL && strstr(whole, part), "expected \"%s\" in:\n%s", part, \
+                  whole ? whole : "(nothing)");                                          \
     } while (0)
 
 #endif

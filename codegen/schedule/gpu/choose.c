@@ -98,7 +98,8 @@ static bool can_divide_in_f64(const Chooser *chooser) {
         if (!(survey->large & ~access->variables))
             bytes +=
                 type_bytes(access->buffer->type) * schedule_per_thread(schedule, access->variables);
-    bool seldom = divisions<elements, busy = survey->weight * elements> BUSY_WEIGHT * bytes;
+    bool seldom = divisions < elements;
+    bool busy = survey->weight * elements > BUSY_WEIGHT * bytes;
     return chooser->target->fast_f64 &&
            (survey->merges || (divisions * DIVISION_BYTES <= bytes && (seldom || !busy)));
 }
@@ -128,6 +129,8 @@ Schedule choose_for_gpu(const Survey *survey, bool may_split) {
         settle_layouts(&chooser);
     }
     schedule->threads = max_int(chooser.threads, survey->target->warp);
+    schedule->min_blocks =
+        min_int(schedule->min_blocks, survey->target->resident_threads / schedule->threads);
     schedule->divides_in_f64 = can_divide_in_f64(&chooser);
 
     if (may_split)
