@@ -20,6 +20,9 @@ def standin_gpu():
 
 @pytest.mark.parametrize("case", CASES, ids=NAMED)
 def test_every_size_with_a_meaning_is_served(gpu, case, tmp_path):
+    probe = [MJIT, "compile", "-e", case.text, "--emit", "ptx"]
+    if b"[libdevice-missing]" in subprocess.run(probe, capture_output=True, check=False).stderr:
+        pytest.skip("there is no libdevice, and this build has no maths of its own")
     exported = Exported(case, build(case, tmp_path, MJIT, *PTX_ONLY))
     assert exported.load_status == 0 and exported.used_ptx
     shapes = [shape for shape in case.shapes if max(shape) < 300 or min(shape) == 70001]
