@@ -13,6 +13,14 @@ typedef struct Line {
 
 typedef VEC(Line) Lines;
 
+// Lines that several symptoms share.
+typedef struct Piece {
+    const char *name;
+    Lines lines;
+} Piece;
+
+typedef VEC(Piece) Pieces;
+
 static const ActKind kinds[] = {
     {"others", "What other programs meet", MUST_FAIL},
     {"predicted", "What other frameworks would meet: a prediction, since none is run", MUST_FAIL},
@@ -120,23 +128,29 @@ static Line as_comment(Arena *arena, Line line) {
     return line;
 }
 
+static const Piece *find_piece(const Pieces *pieces, const char *name) {
+    vec_each (piece, pieces)
+        if (strcmp(piece->name, name) == 0)
+            return piece;
+    return NULL;
+}
+
 // A `use` or an `offer` stands for the lines of its piece, each under both guards.
-static bool add_line(Arena *arena, Failure *failure, const Lines *lines, Line added) {
+static bool add_line(Arena *arena, Failure *failure, const Pieces *pieces, Line added) {
     bool is_offer = has_key(added, "offer");
     if (!is_offer && !has_key(added, "use"))
         return add_to_failure(arena, failure, added);
-    bool is_inside = false, is_found = false;
-    vec_each (line, lines) {
-        Line guarded = is_inside && is_offer ? as_comment(arena, *line) : *line;
-        if (is_inside && *added.guard)
+    const Piece *piece = find_piece(pieces, added.text);
+    if (!piece)
+        return false;
+    vec_each (line, &piece->lines) {
+        Line guarded = is_offer ? as_comment(arena, *line) : *line;
+        if (*added.guard)
             guarded.guard = arena_printf(arena, "%s %s", added.guard, line->guard);
-        if (has_key(*line, "piece") || has_key(*line, "name"))
-            is_inside = has_key(*line, "piece") && strcmp(line->text, added.text) == 0;
-        else if (is_inside && !add_line(arena, failure, lines, guarded))
+        if (!add_line(arena, failure, pieces, guarded))
             return false;
-        is_found |= is_inside;
     }
-    return is_found;
+    return true;
 }
 
 static Failure *find_or_add(Arena *arena, Failures *failures, const char *code) {
@@ -149,12 +163,17 @@ static Failure *find_or_add(Arena *arena, Failures *failures, const char *code) 
 
 Failures failures_read(Arena *arena) {
     Failures failures = {0};
+    Pieces pieces = {0};
     Failure *failure = NULL; // the pieces come before the first
     Lines lines = read_lines(arena);
     vec_each (line, &lines) {
         if (has_key(*line, "name"))
             failure = find_or_add(arena, &failures, line->text);
-        else if (failure && !add_line(arena, failure, &lines, *line))
+        else if (!failure && has_key(*line, "piece"))
+            vec_push(arena, &pieces, (Piece){line->text});
+        else if (!failure && pieces.count)
+            vec_push(arena, &pieces.items[pieces.count - 1].lines, *line);
+        else if (failure && !add_line(arena, failure, &pieces, *line))
             fail(arena->error, MJIT_ERROR_INTERNAL, "internal",
                  "failures.txt: '%s: %s' is out of place under %s", line->key, line->text,
                  failure->code);

@@ -4,11 +4,12 @@
 #define MJIT_DOCTOR_FRAMEWORKS_FRAMEWORKS_H
 
 #include "cli/command.h"
+#include "doctor/failures/failure.h"
 #include "toolchain/install/installer.h"
 
 // --log: prints the known failures in a file, or in standard input for "-".
 ExitStatus doctor_log(Invocation *invocation);
-json_t *log_findings(Arena *arena, Bytes log); // the caller owns the array
+json_t *log_findings(Arena *arena, Failures failures, Bytes log); // the caller owns the array
 
 // For a log from this machine, whose installer, GPU and driver need no guessing. 0 is unknown.
 json_t *log_findings_here(Arena *arena, Bytes log, Installer installer, int gpu, int driver);

@@ -44,8 +44,9 @@ static void expect_open(Arena *arena, const char *fix, const char *log) {
                   "\"%s\" is run on a guess for:\n%s", *line, log);
 }
 
-static void expect_fixes(Arena *arena, const char *log, bool is_windows, Text *scripts) {
-    json_t *findings = log_findings(arena, (Bytes){log, strlen(log)});
+static void expect_fixes(Arena *arena, Failures failures, const char *log, bool is_windows,
+                         Text *scripts) {
+    json_t *findings = log_findings(arena, failures, (Bytes){log, strlen(log)});
     each_item (finding, findings) {
         const char *fix = json_text(finding, "fix");
         cr_expect(*fix, "no fix for:\n%s", log);
@@ -78,7 +79,7 @@ Test(log_table, every_symptom_has_a_fix_that_its_shell_can_read) {
                     spoken(&arena, symptom->phrases.items[0], i % 2 ? "120" : "61", ""),
                     symptom->contexts.count ? symptom->contexts.items[0] : "");
                 bool is_windows = *settings[i] == 'C' && !strstr(log, "shared object");
-                expect_fixes(&arena, log, is_windows, &scripts);
+                expect_fixes(&arena, failures, log, is_windows, &scripts);
             }
     cr_assert(!failed(&error) && scripts.size > 10000);
     scratch_write_text("fixes", text_string(&scripts));

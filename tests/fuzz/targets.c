@@ -117,8 +117,14 @@ static void feed_text(Arena *arena, Bytes bytes) {
     (bytes_start_with(bytes, "[") ? feed_literal : feed_table)(arena, bytes);
 }
 
+// The table is read once, as that takes far longer than a short log does.
 static void feed_log(Arena *arena, Bytes bytes) {
-    json_decref(log_findings(arena, bytes));
+    static Error error;
+    static Arena kept = {.error = &error};
+    static Failures failures;
+    if (!failures.count)
+        failures = failures_read(&kept);
+    json_decref(log_findings(arena, failures, bytes));
 }
 
 // A replay, as far as the kernels: the rest is LLVM's and NVIDIA's work.

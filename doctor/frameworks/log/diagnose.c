@@ -150,8 +150,7 @@ static Diagnosis begin(Arena *arena, Bytes log) {
     return diagnosis;
 }
 
-static json_t *diagnose(Diagnosis diagnosis) {
-    Failures failures = failures_read(diagnosis.arena);
+static json_t *diagnose(Diagnosis diagnosis, Failures failures) {
     diagnosis.is_harmless = arena_new(diagnosis.arena, bool, diagnosis.transcript.length + 1);
     if (!diagnosis.is_harmless)
         return diagnosis.findings;
@@ -166,8 +165,8 @@ static json_t *diagnose(Diagnosis diagnosis) {
     return diagnosis.findings;
 }
 
-json_t *log_findings(Arena *arena, Bytes log) {
-    return diagnose(begin(arena, log));
+json_t *log_findings(Arena *arena, Failures failures, Bytes log) {
+    return diagnose(begin(arena, log), failures);
 }
 
 json_t *log_findings_here(Arena *arena, Bytes log, Installer installer, int gpu, int driver) {
@@ -182,15 +181,16 @@ json_t *log_findings_here(Arena *arena, Bytes log, Installer installer, int gpu,
     diagnosis.evidence.powershell = installer.shell == SHELL_POWERSHELL;
     diagnosis.evidence.gpu = gpu;
     diagnosis.evidence.driver = driver;
-    return diagnose(diagnosis);
+    return diagnose(diagnosis, failures_read(arena));
 }
 
 ExitStatus doctor_log(Invocation *invocation) {
     const char *path = option_value(invocation, "--log");
-    Storage storage = {invocation->arena};
+    Arena *arena = invocation->arena;
+    Storage storage = {arena};
     Bytes log = {0};
     json_t *findings =
-        read_file(&storage, path, &log) ? log_findings(invocation->arena, log) : NULL;
+        read_file(&storage, path, &log) ? log_findings(arena, failures_read(arena), log) : NULL;
     storage_free(&storage);
     if (!findings)
         return EXIT_PROGRAM;
@@ -198,7 +198,7 @@ ExitStatus doctor_log(Invocation *invocation) {
     each_item (finding, findings)
         count += strcmp(json_text(finding, "severity"), "note") != 0;
     const char *verdict =
-        count ? arena_printf(invocation->arena, "The log shows %zu known failure%s.", count,
+        count ? arena_printf(arena, "The log shows %zu known failure%s.", count,
                              count == 1 ? "" : "s")
               : "The log shows no known failure, so mjit cannot say what went wrong. `mjit doctor "
                 "--for FRAMEWORK` examines this machine instead.";

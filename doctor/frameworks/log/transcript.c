@@ -233,7 +233,8 @@ bool transcript_find(const Transcript *transcript, const char *phrase, size_t fr
                      PhraseMatch *match) {
     char opening[32];
     size_t length = 0;
-    for (const char *at = phrase; *at && !strchr("*~#", *at) && length < sizeof opening; at++)
+    const char *wildcard = phrase + strcspn(phrase, "*~#");
+    for (const char *at = phrase; at < wildcard && length < sizeof opening; at++)
         if (isalnum((unsigned char)*at))
             opening[length++] = (char)tolower((unsigned char)*at);
 
