@@ -182,6 +182,9 @@ const char *install_for_search(const Review *review, const FrameworkSearch *sear
     if (!knows_gpu || (is_library && major && major != MAJOR_OF(cuda)) ||
         (brings_parts && (!search->found || MAJOR_OF(search->trial.cuda) != MAJOR_OF(cuda))))
         return install_build(review, install);
+    if (need->product == MAKES_PTX && cuda < FIRST_WITH_WHEELS)
+        return then(arena, "# no wheel of that part is old enough for this driver:",
+                    install_driver(arena, review->arch));
     // The environment's wheels may be pinned by others, so a part for one variable goes aside.
     bool goes_aside = need->remedy == REMEDY_FILE ||
                       (need->remedy == REMEDY_XLA_ROOT && search->found && search->trial.runs);

@@ -48,7 +48,7 @@ Test(install, a_distributions_toolkit_is_advised_only_for_a_card_that_it_knows) 
     expect_contains(on_system(COMPONENT_PTXAS, 87, 0), "--target");
     unlink(scratch_path("system/etc/nv_tegra_release"));
     put_text("system/usr/local/cuda/version.json", "");
-    expect_contains(on_system(COMPONENT_NVDISASM, 90, 0), "'nvidia-cuda-nvdisasm==13.0.*'");
+    expect_contains(on_system(COMPONENT_NVDISASM, 90, 0), "'nvidia-cuda-nvdisasm==13.2.*'");
     expect_contains(on_system(COMPONENT_NVDISASM, 61, 0), "triton==3.4.0");
     put_text("system/etc/apt/sources.list.d/cuda-debian12-x86_64.list", "");
     cr_expect_str_eq(on_system(COMPONENT_NVDISASM, 61, 0), "sudo apt install cuda-nvdisasm-12-9");
@@ -56,6 +56,16 @@ Test(install, a_distributions_toolkit_is_advised_only_for_a_card_that_it_knows) 
     cr_expect_str_eq(on_system(COMPONENT_PTXAS, 89, 0), "sudo pacman -S cuda");
     expect_contains(on_system(COMPONENT_PTXAS, 61, 0), "cu12==12.9");
     expect_contains(on_system(COMPONENT_PTXAS, 89, CUDA(12, 4)), "cu12==12.9");
+}
+
+Test(install, only_wheels_that_exist_are_asked_for) {
+    Arena *arena = &machine.arena;
+    expect_contains(install_aside(arena, (Installer){0}, COMPONENT_LIBNVRTC, CUDA(11, 2)),
+                    "nvrtc-cu11==11.7.*");
+    expect_contains(install_aside(arena, (Installer){0}, COMPONENT_CUOBJDUMP, CUDA(13, 1)),
+                    "cuobjdump==13.2.*");
+    expect_contains(install_aside(arena, (Installer){0}, COMPONENT_PTXAS, CUDA(13, 1)),
+                    "nvcc==13.1.*");
 }
 
 Test(install, a_wheel_put_aside_is_found) {

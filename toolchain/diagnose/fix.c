@@ -12,6 +12,8 @@ static int suitable_release(const Toolchain *toolchain) {
 
 static const char *install(Toolchain *toolchain, Component component, const Candidate *beside,
                            int cuda, bool again) {
+    if (component == COMPONENT_LIBNVJITLINK && cuda < CUDA(12, 0))
+        return "# CUDA 11 has no nvJitLink, and ptxas does its work";
     Arena *scratch = &toolchain->scratch;
     Installer installer =
         beside ? installer_of_file(scratch, beside->path) : installer_of_machine(scratch);

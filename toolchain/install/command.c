@@ -99,11 +99,14 @@ const char *install_conda_packages(Arena *arena, Installer installer, const char
     return conda_packages(arena, installer, specifications, false);
 }
 
-// NVIDIA has no wheel of the disassemblers before CUDA 13, but Triton's holds those of 12.8.
+// For a release that has no wheel, a later one of the same major version stands in. NVIDIA has none
+// of the disassemblers before CUDA 13.2, but Triton's holds those of 12.8.
 static const char *requirement_of(Arena *arena, Component component, int cuda) {
     const struct Packages *names = &packages[component];
     if (cuda < CUDA(13, 0) && !names->old_wheel)
         return "triton==3.4.0";
+    int first = names->old_wheel ? FIRST_WITH_WHEELS : CUDA(13, 2);
+    cuda = cuda < first ? first : cuda;
     const char *name = cuda >= CUDA(13, 0)
                            ? names->wheel
                            : arena_printf(arena, "%s-cu%d", names->old_wheel, MAJOR_OF(cuda));
