@@ -1,5 +1,6 @@
 #include "cli/job/job.h"
 
+#include "cli/data/format.h"
 #include "cli/data/text/encoding.h"
 #include "cli/explain/explain.h"
 #include "cli/progress.h"
@@ -67,10 +68,11 @@ static const char *inline_program(Job *job) {
     return text_string(&text);
 }
 
-// An endless stream is cut off past the library's limit, which is far higher for a StableHLO
-// module.
+// These are past the library's limits, of which a StableHLO module's is far the higher.
+enum { LONGEST_TEXT = 8 << 20, LONGEST_MODULE = 513 << 20 };
+
+// Where an endless stream is cut off.
 static size_t longest_program(Bytes so_far) {
-    enum { LONGEST_TEXT = 8 << 20, LONGEST_MODULE = 513 << 20 };
     bool may_be_module = so_far.size > LONGEST_TEXT &&
                          memmem(so_far.data, LONGEST_TEXT, "func.func", strlen("func.func"));
     return may_be_module ? LONGEST_MODULE : LONGEST_TEXT;
@@ -81,7 +83,11 @@ static const char *read_program(Job *job, const char *path, const char *name) {
     job->storage.longest_stream = longest_program;
     bool read = read_file(&job->storage, path, &bytes);
     job->storage.longest_stream = NULL;
-    if (read)
+    // Decoding would copy all of it, only for the library to refuse it.
+    if (read && bytes.size > LONGEST_MODULE && recognise_format(bytes)->format == FORMAT_TEXT)
+        fail(job->arena->error, MJIT_ERROR_PROGRAM, "limit",
+             "%s is too long: a program may have 1 MiB, and a StableHLO module 512 MiB", name);
+    else if (read)
         return decode_text(&job->storage, name, bytes);
     if (!path_exists(path) && strpbrk(path, "(+*= "))
         error_set_fix(job->arena->error, "to give the program itself, write -e '%s'", path);

@@ -1,5 +1,6 @@
 """docs/limits.md: past each limit a clear refusal, and below it a result, under caps."""
 
+import gzip
 import os
 import resource
 import struct
@@ -87,6 +88,35 @@ def test_a_c_function_of_more_than_32_sizes_is_refused():
 
 def test_an_endless_program_is_refused():
     assert_refused(mjit("", "run", "/dev/zero"), "too long")
+
+
+MODULE = b"func.func @main() -> tensor<f32> {\n"
+
+
+def run_uncapped(*arguments):
+    return subprocess.run(
+        [MJIT, "run", *arguments, "--device=cpu"], capture_output=True, text=True, check=False
+    )
+
+
+def test_a_module_has_512_mebibytes_and_no_more():
+    Path("module").write_bytes(MODULE.ljust(2**29 + 1))
+    assert_refused(run_uncapped("module"), "536870912 bytes long")
+    os.truncate("module", 2**12)
+    os.truncate("module", 2**36)  # and one so large is not even read
+    assert_refused(mjit("", "run", "module"), "512 MiB")
+
+
+def test_a_row_has_a_gibibyte_and_no_more():
+    mebibyte = gzip.compress(b"a" * 2**20)
+
+    def total(*mebibytes):
+        rows = [gzip.compress(b"\n1,") + mebibyte * count for count in mebibytes]
+        Path("x.gz").write_bytes(gzip.compress(b"x,note" + b"\n0,a" * 2000) + b"".join(rows))
+        return run_uncapped("-e", "sum(x)", "x.gz")
+
+    assert int(total(1023, 2).stdout) == 2  # the second row does not count against the first
+    assert_refused(total(1025), "a row of over 1024 MiB")
 
 
 def test_an_output_beyond_the_memory_is_refused():

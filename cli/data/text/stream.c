@@ -65,9 +65,6 @@ static bool take_block(TextStream *stream) {
 
 static bool decode_block(TextStream *stream) {
     Arena *arena = stream->storage->arena;
-    if (stream->size > MAX_WINDOW_BYTES)
-        return fail_data(arena, stream->source, "it has a row of over %d MiB",
-                         MAX_WINDOW_BYTES >> 20);
     size_t needed = stream->size + (size_t)MAX_DECODED_GROWTH * BLOCK_BYTES + 1;
     if (needed > stream->capacity) {
         char *text = realloc(stream->text, needed + stream->size);
@@ -115,9 +112,12 @@ bool stream_open(TextStream *stream, Storage *storage, const char *source, Bytes
 // What is kept at least doubles, so that a long row is split again only a few times.
 bool stream_advance(TextStream *stream, const char *keep) {
     size_t kept = stream->size - (size_t)(keep - stream->text);
+    if (kept > MAX_ROW_BYTES)
+        return fail_data(stream->storage->arena, stream->source, "it has a row of over %d MiB",
+                         MAX_ROW_BYTES >> 20);
     memmove(stream->text, keep, kept + 1);
     stream->size = kept;
-    while (!stream->ended && stream->size <= 2 * kept)
+    while (!stream->ended && stream->size <= 2 * kept && stream->size <= MAX_ROW_BYTES)
         if (!take_block(stream) || !decode_block(stream))
             return false;
     return true;

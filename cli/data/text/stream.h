@@ -5,7 +5,7 @@
 
 #include "cli/data/text/encoding.h"
 
-enum { MAX_WINDOW_BYTES = 1 << 30 };
+enum { MAX_ROW_BYTES = 1 << 30 };
 
 typedef struct TextStream {
     char *text; // the window, with a zero after it
