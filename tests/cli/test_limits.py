@@ -56,8 +56,8 @@ PROGRAMS = {
     "doubled list": ("a = [1]\nfor i in range(60): a = a + a\nlen(a)", "2000000 steps"),
     "shared list": ("a = [1] * 99\nfor i in range(6): a = [a] * 99\narray(a)", "2000000 steps"),
     "loops in a row": (
-        "in x: f32[9999]\n" + lines("while x[0] > {}: x = x / 2", 3000) + "out x",
-        "too many",
+        "in x: f32[9999]\n" + lines("while x[0] > {}: x = x / 2", 20000) + "out x",
+        "200000 operations",
     ),
     "operations": ("y = ones(2)\nfor i in [0] * 10**5: y = sin(y) * y + y", "200000 operations"),
     "inputs": (lines("in x{}: f32 = 1", 1025) + "1", "1024 inputs"),
@@ -79,6 +79,14 @@ PROGRAMS = {
 def test_a_program_past_a_limit_is_refused(name):
     program, words = PROGRAMS[name]
     assert_refused(mjit(program, *PLAN), words)
+
+
+@pytest.mark.parametrize("keyword", ["while", "if"])
+def test_a_long_row_that_may_rebind_one_name_stays_within_the_steps(keyword):
+    """A step for each pair of the array's versions would be too many."""
+    row = lines(keyword + " x[0] > {}: x = x / 2", 2500)
+    result = mjit(f"in x: f32[9999]\n{row}out x", "compile", "program", "--emit=ir", "--arch=sm_90")
+    assert result.returncode == 0, result.stderr[:1000]
 
 
 def test_a_c_function_of_more_than_32_sizes_is_refused():

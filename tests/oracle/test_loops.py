@@ -45,6 +45,22 @@ for k in range(100000):
     if w[0, 0] < y[0, 0]:
         y, w = w, y
     y[k % 4] = (y[k % 4] + w[0] + 1) % 7""",
+    "a break before a swap and a write": """
+y, w = m.copy(), m * 2
+for k in range(100000):
+    if k > 70 and y[1, 1] % 3 == 0:
+        break
+    if w[0, 0] < y[0, 0]:
+        y, w = w, y
+    y[k % 4] = (y[k % 4] + w[0] + 1) % 7
+y = y - w""",
+    "a long row of swaps": """
+y, w = m.copy(), m * 2
+for k in list(range(70)):
+    if w[0, 0] < y[0, 0]:
+        y, w = w, y
+    y[0, 0] += k
+y = y - w""",
     "rebinding in an inner loop": """
 y = m.copy()
 for k in range(10000):
@@ -68,6 +84,20 @@ y = np.array([t, s, kept])""",
 def test_loops_agree_with_numpy(name):
     (got,) = in_mjit("cpu", ["y"], PROGRAMS[name])
     np.testing.assert_array_equal(got, in_numpy(PROGRAMS[name]), strict=True)
+
+
+@pytest.mark.parametrize("version", [0, 1, 63, 64, 99])
+@pytest.mark.parametrize(("written", "read"), [("y", "old"), ("old", "y")])
+def test_a_write_spoils_every_version_that_an_array_may_be(version, written, read):
+    text = f"""y = m.copy()
+for k in list(range(100)):
+    if k == {version}:
+        old = y
+    if y[0, 0] > k:
+        y = y - 1
+{written}[0] = 5"""
+    with pytest.raises(Failure, match="may share memory"):
+        in_mjit("cpu", [read], text)
 
 
 def test_an_input_without_axes_is_written_through():

@@ -108,7 +108,7 @@ Object identical(Elaborator *e, Object a, Object b) {
             return bool_value(false);
         // Two whole arrays are one object if they have one storage.
         if (!a.storage || !b.storage || ((a.view || b.view) && a.storage == b.storage) ||
-            a.storage->partners.count || b.storage->partners.count) {
+            a.storage->partners || b.storage->partners) {
             refuse(e, "unsupported", "mjit cannot tell whether these are one object");
             return advise(e, "write == to compare their values");
         }

@@ -4,6 +4,7 @@
 #include "frontend/numpy/elaborate/container.h"
 #include "frontend/numpy/elaborate/growth.h"
 #include "frontend/numpy/elaborate/lengths.h"
+#include "frontend/numpy/elaborate/partner.h"
 #include "frontend/numpy/elaborate/text.h"
 #include "frontend/numpy/elaborate/trail.h"
 #include "frontend/numpy/elaborate/view.h"
@@ -132,9 +133,7 @@ static Merge begin_merge(Elaborator *e, NodeId condition, uint32_t fork) {
 static void find_partners(Elaborator *e, Merge *merge, MergedArray array) {
     for (int side = 0; side < 2; side++) {
         Storage *source = array.sources[side];
-        for (uint32_t i = 0; source && i < source->partners.count; i++)
-            if (source->partners.items[i]->birth < merge->birth)
-                make_partners(e, array.storage, source->partners.items[i]);
+        inherit_partners(e, array.storage, source, merge->birth);
         vec_each (other, &merge->arrays)
             if (may_share_memory(source, other->sources[side]))
                 make_partners(e, array.storage, other->storage);
@@ -306,7 +305,7 @@ typedef struct ArmEnd {
     Changes variables, lost;
 } ArmEnd;
 
-// A storage that one arm left unknown (view.h) still holds its old contents on the other path.
+// A storage that one arm left unknown (partner.h) still holds its old contents on the other path.
 static Changes recover_storages(Elaborator *e, uint32_t start, uint32_t birth) {
     Changes changes = changes_since(e, start, birth), lost = {0};
     vec_each (change, &changes)

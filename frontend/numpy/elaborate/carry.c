@@ -6,6 +6,7 @@
 #include "frontend/numpy/elaborate/growth.h"
 #include "frontend/numpy/elaborate/leaf.h"
 #include "frontend/numpy/elaborate/lengths.h"
+#include "frontend/numpy/elaborate/partner.h"
 #include "frontend/numpy/elaborate/text.h"
 #include "frontend/numpy/elaborate/trail.h"
 #include "frontend/numpy/elaborate/view.h"
@@ -167,7 +168,7 @@ static bool leaves_at_end(Elaborator *e, const LoopState *state, const CarriedVa
         value.kind == VALUE_UNBOUND || list_leaves(e, state, value, variable->model,
                                                    variable->treatment == TREAT_CARRIED, 0, leaves);
     vec_each (leaf, leaves) {
-        *leaf = array_at_exit(e, &state->ends[end], &state->changes, *leaf);
+        *leaf = array_at_exit(e, &state->ends[end], &state->all_changes, *leaf);
         fits &= is_readable(*leaf);
     }
     return fits;
@@ -499,10 +500,7 @@ static bool notice_storage(Elaborator *e, LoopState *state, Storage *storage) {
 static bool inherit_outer_partners(Elaborator *e, const LoopState *state, Leaf *leaf,
                                    Storage *source) {
     bool added = source && source->birth < state->birth && make_partners(e, leaf->storage, source);
-    for (uint32_t i = 0; source && i < source->partners.count; i++)
-        if (source->partners.items[i]->birth < state->birth)
-            added |= make_partners(e, leaf->storage, source->partners.items[i]);
-    return added;
+    return inherit_partners(e, leaf->storage, source, state->birth) || added;
 }
 
 // The memory that a leaf has at one end of the body or, past the last end, before the loop.

@@ -16,7 +16,8 @@ typedef struct LoopState {
     VEC(struct CarriedStorage) storages;
     VEC(Carried) carried;
     // Of the latest pass. Every way out of the body is an exit, and the last one is the default.
-    Changes changes;
+    Changes changes;     // to what lives outside the loop
+    Changes all_changes; // to the body's own arrays too, which a `break` may take out
     const Exit *ends;
     uint32_t end_count;
 } LoopState;

@@ -111,6 +111,7 @@ typedef struct Elaborator {
     VEC(BuiltLoop) built;
     VEC(NodeId) length_carries; // of arrays whose lengths depend on the data
     VEC(Frozen) frozen;
+    VEC(Storage *) partnered; // all that have partners (partner.h)
     NameMap choices; // of int64_t: a number for each string that a path may choose (text.h)
     VEC(struct Append) appends; // to buffered lists
     const struct RoomRequest *room_request;

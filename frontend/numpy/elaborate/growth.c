@@ -5,6 +5,7 @@
 #include "frontend/numpy/elaborate/container.h"
 #include "frontend/numpy/elaborate/lengths.h"
 #include "frontend/numpy/elaborate/list_buffer.h"
+#include "frontend/numpy/elaborate/partner.h"
 #include "frontend/numpy/elaborate/trail.h"
 #include "frontend/numpy/elaborate/view.h"
 

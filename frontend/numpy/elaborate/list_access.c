@@ -5,6 +5,7 @@
 #include "frontend/numpy/elaborate/container.h"
 #include "frontend/numpy/elaborate/lengths.h"
 #include "frontend/numpy/elaborate/list_buffer.h"
+#include "frontend/numpy/elaborate/partner.h"
 #include "frontend/numpy/elaborate/trail.h"
 #include "frontend/numpy/elaborate/view.h"
 
@@ -70,8 +71,7 @@ static Object read_column(Elaborator *e, Object list, const Column *column) {
     if (column->shape.rank && !stopped(e)) {
         array.storage->holds_list_items = true;
         array.storage->blame = blame_of(list);
-        vec_each (partner, &column->storage->partners)
-            make_partners(e, array.storage, *partner);
+        inherit_partners(e, array.storage, column->storage, UINT32_MAX);
     }
     return stopped(e) ? NO_VALUE : items_in(e, list, array.storage);
 }

@@ -73,6 +73,7 @@ static NodeId run_pass(Elaborator *e, Loop *loop, LoopState *state, const Checkp
         flow = FLOW_NEXT;
     add_exit(e, flow == FLOW_NEXT ? FLOW_CONTINUE : flow);
     state->changes = changes_since(e, start->trail, state->birth);
+    state->all_changes = changes_since(e, start->trail, UINT32_MAX);
     // What only a path that jumps assigns has been taken back already.
     for (uint32_t i = start->exits; i < e->exits.count; i++)
         vec_each (change, &e->exits.items[i].variables)

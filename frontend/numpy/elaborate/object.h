@@ -48,9 +48,9 @@ typedef enum Namespace {
 typedef struct Storage {
     NodeId node; // its present contents; NO_NODE if they are not known
     uint32_t birth;
-    VEC(struct Storage *) partners;
-    const Statement *blame; // the loop that gave it partners
-    bool holds_list_items;  // copies of them, which must not be written (growth.h)
+    struct Partners *partners; // null if it has none (partner.h)
+    const Statement *blame;    // the loop that gave it partners
+    bool holds_list_items;     // copies of them, which must not be written (growth.h)
     bool is_scalar; // an input without axes, until an assignment to an element shows it an array
 } Storage;
 

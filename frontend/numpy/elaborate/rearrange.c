@@ -3,6 +3,7 @@
 #include "frontend/numpy/builtin/builtin.h"
 #include "frontend/numpy/elaborate/affine.h"
 #include "frontend/numpy/elaborate/lengths.h"
+#include "frontend/numpy/elaborate/partner.h"
 #include "frontend/numpy/elaborate/view.h"
 
 static NodeId times(Elaborator *e, NodeId a, NodeId b) {
@@ -38,8 +39,7 @@ static int outermost_computed(Elaborator *e, Object array) {
 static Object copy_for_view(Elaborator *e, NodeId node, const Lengths *lengths, Object source) {
     Object copy = with_storage(e, with_lengths(e, array_value(e, node), lengths));
     make_partners(e, copy.storage, source.storage);
-    for (uint32_t i = 0; source.storage && i < source.storage->partners.count; i++)
-        make_partners(e, copy.storage, source.storage->partners.items[i]);
+    inherit_partners(e, copy.storage, source.storage, UINT32_MAX);
     return copy;
 }
 

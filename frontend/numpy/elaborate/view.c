@@ -4,6 +4,7 @@
 
 #include "frontend/numpy/elaborate/affine.h"
 #include "frontend/numpy/elaborate/lengths.h"
+#include "frontend/numpy/elaborate/partner.h"
 #include "frontend/numpy/elaborate/trail.h"
 
 typedef enum ViewKind { VIEW_WINDOW, VIEW_RESHAPE, VIEW_REAL, VIEW_IMAGINARY } ViewKind;
@@ -45,20 +46,6 @@ Object kept_as_view(Elaborator *e, Object value) {
     view.is_array = true;
     value.view = arena_copy(e->arena, &view, sizeof view);
     return value;
-}
-
-bool may_share_memory(const Storage *a, const Storage *b) {
-    if (!a || !b)
-        return false;
-    vec_each (partner, &a->partners)
-        if (*partner == b)
-            return true;
-    return a == b;
-}
-
-bool make_partners(Elaborator *e, Storage *a, Storage *b) {
-    return a && b && !may_share_memory(a, b) && spend_steps(e, 1) &&
-           vec_push(e->arena, &a->partners, b) && vec_push(e->arena, &b->partners, a);
 }
 
 // ---- Reading ----
@@ -447,10 +434,7 @@ static void end_write(Elaborator *e, const Write *write, NodeId node) {
         node = write_step(e, read_view(e, storage, view->parent), view, node);
     }
     set_contents(e, storage, node);
-    vec_each (partner, &storage->partners) {
-        (*partner)->blame = storage->blame ? storage->blame : (*partner)->blame;
-        set_contents(e, *partner, NO_NODE);
-    }
+    spoil_partners(e, storage);
 }
 
 void write_array(Elaborator *e, Object array, NodeId patch) {

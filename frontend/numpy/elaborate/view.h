@@ -36,12 +36,6 @@ void write_array(Elaborator *e, Object array, NodeId patch);
 void scatter_array(Elaborator *e, Object array, ScatterRule rule, NodeId updates, NodeId mask,
                    const NodeId *indices);
 
-// After `v = a if c else b`, v has a storage of its own, which in NumPy is that of a or of b. Such
-// storages are partners: a write to one leaves the others' contents unknown, and reading those is
-// refused. `make_partners` is true if they were not partners before.
-bool may_share_memory(const Storage *a, const Storage *b);
-bool make_partners(Elaborator *e, Storage *a, Storage *b);
-
 // An array whose storage is unknown now, as it was when that held `contents`. The result is for
 // immediate use, and must not be given to a variable.
 Object as_it_was(Elaborator *e, Object array, NodeId contents);
