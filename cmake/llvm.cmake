@@ -40,8 +40,14 @@ else()
     # Debian's llvm-config names Polly, which its packages leave out.
     list(FILTER llvm_libraries EXCLUDE REGEX Polly)
     target_link_libraries(mjit_llvm INTERFACE ${llvm_libraries} ${MJIT_LLVM_DEPENDENCIES})
+    # Debian 12's ld sends one of the calls in conda-forge's LLVM astray, when it makes them direct.
+    llvm_config(llvm_prefix --prefix)
+    cmake_path(IS_PREFIX llvm_prefix ${CMAKE_C_COMPILER} compiler_came_with_llvm)
+    if(EXISTS ${llvm_prefix}/conda-meta AND NOT compiler_came_with_llvm)
+        set(llvm_link_options -Wl,--no-relax)
+    endif()
     # Nothing refers to the sections that hold Criterion's tests, so collecting would drop them all.
-    target_link_options(mjit_llvm INTERFACE LINKER:--exclude-libs,ALL
+    target_link_options(mjit_llvm INTERFACE LINKER:--exclude-libs,ALL ${llvm_link_options}
         $<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:NAME>,mjit_tests>>:LINKER:--gc-sections>)
 endif()
 

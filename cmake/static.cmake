@@ -28,7 +28,7 @@ add_custom_target(mjit_static ALL DEPENDS ${archive})
 
 add_library(mjit::static STATIC IMPORTED GLOBAL)
 add_dependencies(mjit::static mjit_static)
-set(static_link_options -Wl,--build-id -Wl,--gc-sections)
+set(static_link_options -Wl,--build-id -Wl,--gc-sections ${llvm_link_options})
 set_target_properties(mjit::static PROPERTIES IMPORTED_LOCATION ${archive}
                       INTERFACE_INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include
                       INTERFACE_LINK_LIBRARIES "${static_dependencies}"
