@@ -134,7 +134,7 @@ static bool measure(Job *job, Results *results) {
     if (!copy_tensors(job, &inputs, &job->inputs))
         return false;
     results->kernels = json_array_size(json_object_get(job->call_report, "kernels"));
-    results->scratch_bytes = json_number_at(job->call_report, "scratch_bytes");
+    results->scratch_bytes = json_integer_at(job->call_report, "scratch_bytes");
     const json_t *device = json_object_get(job->call_report, "device");
     results->device = json_text(device, "name");
     results->device_kind = json_text(device, "kind");

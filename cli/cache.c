@@ -7,7 +7,7 @@ static const Option cache_options[] = {{"--json", NULL, "print one JSON object"}
 
 static const char *readable_size(Arena *arena, json_t *report, const char *key) {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
-    double size = json_number_value(json_object_get(report, key));
+    double size = json_number_at(report, key);
     size_t unit = 0;
     for (; size >= 1024 && unit + 1 < COUNT_OF(units); unit++)
         size /= 1024;
@@ -17,10 +17,10 @@ static const char *readable_size(Arena *arena, json_t *report, const char *key) 
 static void print_info(Arena *arena, json_t *report) {
     const char *folder = json_text(report, "folder"), *problem = json_text(report, "problem");
     printf("folder   %s\n", *folder ? folder : "none");
-    printf("kernels  %lld\n", (long long)json_number_at(report, "entries"));
+    printf("kernels  %lld\n", (long long)json_integer_at(report, "entries"));
     printf("size     %s of %s\n", readable_size(arena, report, "bytes"),
            readable_size(arena, report, "limit_bytes"));
-    if (!json_is_true(json_object_get(report, "enabled")))
+    if (!json_true_at(report, "enabled"))
         printf("not in use%s%s\n", *problem ? ": " : "", problem);
 }
 

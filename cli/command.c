@@ -45,7 +45,7 @@ static const char *absent_parts(Invocation *invocation) {
     Text parts = {.arena = invocation->arena};
     vec_each (given, &invocation->options)
         if (strcmp(given->option->name, "--without") == 0)
-            text_printf(&parts, "%s%s", parts.size ? "," : "", given->value);
+            text_add_item(&parts, ",", given->value);
     return parts.data;
 }
 

@@ -5,7 +5,6 @@
 
 #include "cli/json.h"
 #include "support/text.h"
-#include "support/vec.h"
 
 #include <stdio.h>
 
@@ -51,7 +50,7 @@ struct Invocation {
     Arena *arena; // lasts until the command ends
     Error *error;
     VEC(GivenOption) options;
-    VEC(const char *) operands;
+    Strings operands;
 };
 
 // ---- options.c ----
@@ -72,7 +71,7 @@ bool fail_usage(Invocation *invocation, const char *format, ...) PRINTF_LIKE(2);
 
 // ---- command.c ----
 
-// --device, --route, --assembler, --math, --without, --no-cache and -v.
+// Those of every command that compiles, such as --device and --route.
 extern const Option context_options[];
 
 // The library's options from those, and from --arch. Its log goes to standard error.

@@ -24,6 +24,17 @@ static void print_wrapped(const char *text, FILE *stream) {
     }
 }
 
+int count_findings(const json_t *findings, const char *severity) {
+    int count = 0;
+    each_item (finding, findings)
+        count += json_text_is(finding, "severity", severity);
+    return count;
+}
+
+int count_problems(const json_t *findings) {
+    return (int)json_array_size(findings) - count_findings(findings, "note");
+}
+
 bool wants_colour(FILE *stream) {
     return is_terminal(fileno(stream)) && !getenv("NO_COLOR");
 }

@@ -8,6 +8,9 @@
 json_t *add_finding(json_t *findings, const char *severity, const char *code, const char *message,
                     const char *fix);
 
+int count_findings(const json_t *findings, const char *severity);
+int count_problems(const json_t *findings); // all but the notes
+
 // Only on a terminal, and not with NO_COLOR.
 bool wants_colour(FILE *stream);
 

@@ -9,13 +9,25 @@ const char *json_text(const json_t *object, const char *key) {
     return text ? text : "";
 }
 
-int64_t json_number_at(const json_t *object, const char *key) {
+bool json_text_is(const json_t *object, const char *key, const char *value) {
+    return strcmp(json_text(object, key), value) == 0;
+}
+
+int64_t json_integer_at(const json_t *object, const char *key) {
     return json_integer_value(json_object_get(object, key));
+}
+
+double json_number_at(const json_t *object, const char *key) {
+    return json_number_value(json_object_get(object, key));
+}
+
+bool json_true_at(const json_t *object, const char *key) {
+    return json_is_true(json_object_get(object, key));
 }
 
 json_t *json_find(const json_t *list, const char *key, const char *value) {
     each_item (item, list)
-        if (strcmp(json_text(item, key), value) == 0)
+        if (json_text_is(item, key, value))
             return item;
     return NULL;
 }

@@ -4,6 +4,7 @@
 #define MJIT_CLI_JSON_H
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 // Loops over an array. The outer loop only declares the item.
@@ -13,9 +14,11 @@
 
 // A string member, or "".
 const char *json_text(const json_t *object, const char *key);
+bool json_text_is(const json_t *object, const char *key, const char *value);
 
-// An integer member, or 0.
-int64_t json_number_at(const json_t *object, const char *key);
+int64_t json_integer_at(const json_t *object, const char *key);
+double json_number_at(const json_t *object, const char *key);
+bool json_true_at(const json_t *object, const char *key);
 
 // The first object in `list` whose `key` is `value`, or null.
 json_t *json_find(const json_t *list, const char *key, const char *value);

@@ -9,21 +9,6 @@
 
 enum { CHILD_LIMIT_MS = 120000, MAX_FILE_BYTES = 64 << 20 };
 
-const char *variable_value(const char *name) {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
-Strings split_list(Arena *arena, const char *list, const char *separators) {
-    Strings parts = {0};
-    while (list && *(list += strspn(list, separators))) {
-        size_t length = strcspn(list, separators);
-        vec_push(arena, &parts, arena_printf(arena, "%.*s", (int)length, list));
-        list += length;
-    }
-    return parts;
-}
-
 const char *without_suffix(Arena *arena, const char *path, const char *suffix) {
     size_t length = strlen(path), tail = strlen(suffix);
     if (length < tail || (tail && !path_find(path + length - tail, suffix)))

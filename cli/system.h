@@ -1,4 +1,4 @@
-// The machine as the commands that examine it see it: variables, paths, and mjit itself as a child.
+// The machine as the commands that examine it see it: its files, and mjit itself as a child.
 #ifndef MJIT_CLI_SYSTEM_H
 #define MJIT_CLI_SYSTEM_H
 
@@ -6,16 +6,9 @@
 #include "support/process.h"
 #include "support/system/file.h"
 #include "support/system/host.h"
+#include "support/variable.h"
 
 #include <jansson.h>
-
-typedef Paths Strings;
-
-// Null when it is unset or empty.
-const char *variable_value(const char *name);
-
-// The parts of `list` between any of `separators`, leaving out empty ones. `list` may be null.
-Strings split_list(Arena *arena, const char *list, const char *separators);
 
 // `path` without `suffix`, or null if it does not end so. A slash there is any separator.
 const char *without_suffix(Arena *arena, const char *path, const char *suffix);

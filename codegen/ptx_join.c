@@ -12,10 +12,6 @@ typedef VEC(Bytes) Names;
 static const char word_characters[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$%";
 
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_header(const char *text) {
     return starts_with(text, ".version") || starts_with(text, ".target") ||
            starts_with(text, ".address_size");

@@ -5,6 +5,7 @@
 #include "cli/system.h"
 #include "doctor/frameworks/framework.h"
 #include "doctor/frameworks/frameworks.h"
+#include "doctor/frameworks/xla_flags.h"
 #include "support/path.h"
 #include "toolchain/install/shell.h"
 #include "toolchain/tool/tool.h"
@@ -70,7 +71,7 @@ static Casualty last_words(Arena *arena, const ProcessResult *result) {
 // The child took the file to be absent, and may have said that there is none.
 static void forget_absence(json_t *findings, const char *code) {
     for (size_t i = json_array_size(findings); i-- > 0;)
-        if (strcmp(json_text(json_array_get(findings, i), "code"), code) == 0)
+        if (json_text_is(json_array_get(findings, i), "code", code))
             json_array_remove(findings, i);
 }
 
@@ -163,7 +164,8 @@ static ExitStatus run(Invocation *invocation) {
     json_t *report = gather_report(invocation);
     if (!report)
         return EXIT_TOOLCHAIN;
-    framework_setting_findings(invocation->arena, json_object_get(report, "findings"));
+    // Only a warning, since mjit itself runs whatever XLA_FLAGS holds.
+    xla_flags_findings(invocation->arena, "warning", json_object_get(report, "findings"));
     json_object_set_new(report, "verdict", json_bytes(doctor_verdict(invocation->arena, report)));
     ExitStatus status = any_route(report, "compiles") ? EXIT_DONE : EXIT_TOOLCHAIN;
     if (option_given(invocation, "--json")) {

@@ -95,7 +95,7 @@ static void adopt_refusal(json_t *report, const json_t *trial, const char *compo
     json_t *surveyed = report_component(report, component);
     const char *path = json_text(surveyed, "chosen");
     const json_t *tried = find_candidate(trial, component, path);
-    if (strcmp(json_text(tried, "verdict"), "refused") != 0)
+    if (!json_text_is(tried, "verdict", "refused"))
         return;
     each_item (finding, json_object_get(trial, "findings"))
         if (strstr(json_text(finding, "message"), path))
@@ -220,7 +220,7 @@ static void examine_cache(Examination *examination, mjit_context *context) {
     json_t *cache = take_report(examination->invocation, context, &text);
     json_t *findings = json_object_get(examination->report, "findings");
     const char *folder = json_text(cache, "folder"), *problem = json_text(cache, "problem");
-    json_int_t damaged = json_number_at(cache, "damaged");
+    json_int_t damaged = json_integer_at(cache, "damaged");
     if (*folder && *problem)
         add_finding(
             findings, "note", "cache-damaged",

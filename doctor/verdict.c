@@ -12,7 +12,7 @@ static int count_routes(const json_t *report, const char *achievement) {
     const char *name;
     json_t *route;
     json_object_foreach (json_object_get(report, "routes"), name, route)
-        count += json_is_true(json_object_get(route, achievement));
+        count += json_true_at(route, achievement);
     return count;
 }
 
@@ -20,17 +20,10 @@ bool any_route(const json_t *report, const char *achievement) {
     return count_routes(report, achievement) > 0;
 }
 
-static int count_problems(const json_t *findings) {
-    int count = 0;
-    each_item (finding, findings)
-        count += strcmp(json_text(finding, "severity"), "note") != 0;
-    return count;
-}
-
 static const char *ability(Arena *arena, const json_t *report) {
     const char *arch = json_text(report, "arch");
     const json_t *gpus = json_object_get(report, "gpus"), *gpu = json_find(gpus, "arch", arch);
-    bool has_cpu = strcmp(json_text(report, "llvm"), "none") != 0;
+    bool has_cpu = !json_text_is(report, "llvm", "none");
     if (!any_route(report, "compiles"))
         return arena_printf(arena, "mjit cannot compile for %s here%s", arch,
                             has_cpu ? "; only the CPU works" : "");
@@ -74,7 +67,7 @@ static void print_component(const json_t *report, const char *name, bool all_can
     else
         printf("  %-14snone%s\n", name, json_array_size(candidates) ? " that will do" : "");
     each_item (other, candidates) {
-        bool refused = strcmp(json_text(other, "verdict"), "refused") == 0;
+        bool refused = json_text_is(other, "verdict", "refused");
         if (other != chosen && (refused || all_candidates))
             printf("    %-12s%-10s%s: %s\n", json_text(other, "verdict"),
                    json_text(other, "version"), json_text(other, "path"),
@@ -87,10 +80,9 @@ static void print_route(const char *name, const json_t *route) {
     printf("  route %-8s", name);
     if (*reason)
         printf("%s: %.*s\n",
-               json_is_true(json_object_get(route, "compiles")) ? "compiled, but did not run right"
-                                                                : "fails",
+               json_true_at(route, "compiles") ? "compiled, but did not run right" : "fails",
                (int)strcspn(reason, "\n"), reason);
-    else if (json_is_true(json_object_get(route, "runs")))
+    else if (json_true_at(route, "runs"))
         printf("compiled, assembled by %s, and ran right\n", assembler);
     else if (*assembler)
         printf("compiled, and assembled by %s\n", assembler);
@@ -113,7 +105,7 @@ void print_report(const json_t *report, bool all_candidates) {
     const json_t *findings = json_object_get(report, "findings");
     for (size_t rank = 0; rank < COUNT_OF(severities); rank++)
         each_item (finding, findings)
-            if (strcmp(json_text(finding, "severity"), severities[rank]) == 0) {
+            if (json_text_is(finding, "severity", severities[rank])) {
                 putchar('\n');
                 print_finding(finding, stdout);
             }

@@ -43,7 +43,7 @@ static bool is_words(const char *text, const char *separators) {
         if (!is_letter && !(*c & 0x80) && !strchr("_0123456789", *c) && !strchr(separators, *c))
             return false;
     }
-    return strncmp(text, PREFIX, strlen(PREFIX)) != 0;
+    return !starts_with(text, PREFIX);
 }
 
 static bool check_name(mjit_builder *builder, const char *name, const char *separators) {
@@ -216,7 +216,7 @@ mjit_value mjit_gradient(mjit_builder *builder, mjit_value y, mjit_value x) {
     if (!works(builder))
         return NULL;
     const char *result = text_of(builder, y, true), *parameter = text_of(builder, x, true);
-    if (strncmp(parameter, PREFIX, strlen(PREFIX)) != 0)
+    if (!starts_with(parameter, PREFIX))
         refuse(builder, "a gradient is by an input or by an operation's result, not by '%s'",
                parameter);
     if (!works(builder))

@@ -11,6 +11,7 @@
 #include "support/system/file.h"
 #include "support/system/library.h"
 #include "support/system/thread.h"
+#include "support/variable.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -55,20 +56,15 @@ static bool read_limit(const char *given, uint64_t *limit, Error *error) {
     return true;
 }
 
-static const char *variable(const char *name) {
-    const char *value = secure_getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static bool join(char path[PATH_BYTES], const char *head, const char *tail) {
     return (size_t)snprintf(path, PATH_BYTES, "%s%s", head, tail) < PATH_BYTES;
 }
 
 // It is made absolute, so that it stays put when the host changes its directory.
 static bool find_folder(char folder[PATH_BYTES], const char *named) {
-    const char *base = variable(BASE_VARIABLE), *home = variable(HOME_VARIABLE);
+    const char *base = variable_value(BASE_VARIABLE), *home = variable_value(HOME_VARIABLE);
     if (!named || !*named)
-        named = variable("MJIT_CACHE_DIR");
+        named = variable_value("MJIT_CACHE_DIR");
     if (named)
         return file_absolute_path(named, folder);
     if (base && path_is_absolute(base))
@@ -78,7 +74,7 @@ static bool find_folder(char folder[PATH_BYTES], const char *named) {
 }
 
 bool cache_init(Cache *cache, const mjit_options *options, Error *error) {
-    const char *size = variable("MJIT_CACHE_SIZE");
+    const char *size = variable_value("MJIT_CACHE_SIZE");
     cache->limit = options->cache_bytes ? options->cache_bytes : DEFAULT_LIMIT;
     if (!options->cache_bytes && size && !read_limit(size, &cache->limit, error))
         return false;

@@ -1,7 +1,7 @@
 // From a variant's kernels to loaded code. Each comes from another variant, the disk cache or the
 // compiler. They compile side by side on threads, and the GPU's context starts on one more.
 #include "codegen/route/route.h"
-#include "runtime/device/pool.h"
+#include "runtime/device/thread_pool.h"
 #include "runtime/program.h"
 
 #include <string.h>
@@ -78,7 +78,7 @@ static double run_batch(Batch *batch) {
     batch->starts_device = !batch->device->started;
     error_clear(&batch->start_error);
     error_enter_stage(&batch->start_error, "driver");
-    Pool pool;
+    ThreadPool pool;
     pool_init(&pool, &batch->context->allocator,
               batch->context->settings.threads + batch->starts_device);
     pool_run(&pool, batch->count + batch->starts_device, run_jobs, batch);

@@ -173,11 +173,9 @@ static bool set_up(mjit_context *context, const mjit_options *options, Error *er
 
 static mjit_context *new_context(const mjit_options *options, Error *error) {
     Allocator allocator = {options->reallocate, options->user};
-    mjit_context *context = allocator_resize(&allocator, NULL, sizeof *context);
-    if (!context) {
-        fail_out_of_memory(error);
+    mjit_context *context = allocator_new(&allocator, sizeof *context, error);
+    if (!context)
         return NULL;
-    }
     *context = (mjit_context){.allocator = allocator,
                               .references = 1,
                               .device_lock = MUTEX_READY,

@@ -135,11 +135,9 @@ static DlpackExport *new_export(mjit_context *context, const mjit_tensor *tensor
                                 Error *error) {
     if (!tensors_validate(tensor, 1, ROLE_INPUT, error) || !tensor_require_data(tensor, error))
         return NULL;
-    DlpackExport *export = allocator_resize(&context->allocator, NULL, sizeof *export);
-    if (!export) {
-        fail_out_of_memory(error);
+    DlpackExport *export = allocator_new(&context->allocator, sizeof *export, error);
+    if (!export)
         return NULL;
-    }
     *export = (DlpackExport){.context = context, .memory = memory};
     context->references++;
     describe(export, tensor);

@@ -1,8 +1,7 @@
 #include "runtime/dry_call.h"
 
 #include "codegen/route/route.h"
-
-enum { DEFAULT_ARCH = 90 };
+#include "toolchain/release.h"
 
 Target dry_call_target(mjit_context *context, bool cpu_will_do, int usual_arch) {
     const Settings *settings = &context->settings;

@@ -50,7 +50,7 @@ typedef struct Emission {
 
 // The NAME of "c:NAME", or null.
 static const char *export_name(const char *stage) {
-    return strncmp(stage, "c:", 2) == 0 && stage[2] ? stage + 2 : NULL;
+    return starts_with(stage, "c:") && stage[2] ? stage + 2 : NULL;
 }
 
 static bool read_stage(const char *name, EmitStage *stage, Error *error) {

@@ -95,11 +95,9 @@ static void inference_free(Inference *inference) {
 static const Inference *infer_anew(Question *question) {
     mjit_program *program = question->program;
     Error *error = question->arena->error;
-    Inference *inference = allocator_resize(&program->context->allocator, NULL, sizeof *inference);
-    if (!inference) {
-        fail_out_of_memory(error);
+    Inference *inference = allocator_new(&program->context->allocator, sizeof *inference, error);
+    if (!inference)
         return NULL;
-    }
     *inference = (Inference){.arena = context_arena(program->context, error)};
     if (!elaborate(inference, question) || !answers(inference, question)) {
         fail(error, MJIT_ERROR_INTERNAL, "guard-failed", "some inputs fail their own guards");
@@ -165,6 +163,27 @@ mjit_status mjit_infer_structure(mjit_program *program, const mjit_tensor *input
     const Inference *inference =
         infer(&(Question){program, inputs, input_count, true, &arena, values, FEW_SIZES});
     *json = inference ? inference->structure : NULL;
+    arena_free(&arena);
+    return finish(&error);
+}
+
+mjit_status mjit_infer_dim(mjit_program *program, const mjit_tensor *inputs, int input_count,
+                           const char *name, int64_t *length) {
+    if (!program || !name || !length)
+        return null_argument();
+    Error error;
+    error_clear(&error);
+    Arena arena = context_arena(program->context, &error);
+    Sizes sizes = {0};
+    Graph graph = {0};
+    Size size;
+    fenv_t host = rounding_set_default();
+    if (tensors_validate(inputs, input_count, ROLE_INPUT, &error) &&
+        error_enter_stage(&error, "elaborate") && sizes_init(&sizes, &arena, inputs) &&
+        graph_init(&graph, &arena, &sizes) &&
+        program_elaborate_dim(program->parsed, input_count, &graph, name, &size))
+        *length = size_peek(&sizes, size);
+    fesetenv(&host);
     arena_free(&arena);
     return finish(&error);
 }

@@ -15,11 +15,9 @@ typedef struct GivenText {
 } GivenText;
 
 void *context_new_object(mjit_context *context, Link *list, size_t size, Error *error) {
-    Link *object = allocator_resize(&context->allocator, NULL, size);
-    if (!object) {
-        fail_out_of_memory(error);
+    Link *object = allocator_new(&context->allocator, size, error);
+    if (!object)
         return NULL;
-    }
     memset(object, 0, size);
     mutex_lock(&context->list_lock);
     list_add(list, object);

@@ -81,11 +81,9 @@ static size_t round_size(size_t bytes) {
 }
 
 static PooledBlock *new_block(MemoryPool *pool, Device *device, size_t bytes, Error *error) {
-    PooledBlock *block = allocator_resize(&pool->allocator, NULL, sizeof *block);
-    if (!block) {
-        fail_out_of_memory(error);
+    PooledBlock *block = allocator_new(&pool->allocator, sizeof *block, error);
+    if (!block)
         return NULL;
-    }
     *block = (PooledBlock){.device = device, .bytes = bytes};
     block->data = memory_pool_allocate_anew(pool, device, bytes, error);
     if (block->data)

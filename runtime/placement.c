@@ -20,7 +20,7 @@ static bool overlap(const Slot *a, const Slot *b) {
 }
 
 static int64_t packed_bytes(const Slot *slot) {
-    return tensor_elements(&slot->given) * slot->element_bytes;
+    return array_count(&slot->given) * slot->element_bytes;
 }
 
 static bool choose_placement(const mjit_call *call, Slot *slot, bool is_input, Error *error) {
@@ -144,7 +144,7 @@ static bool transfer_packed(mjit_call *call, const Slot *slot, bool inward, void
         call->bounce = allocator_resize(&call->arena.allocator, NULL, BOUNCE_BYTES);
     if (!call->bounce)
         return fail_out_of_memory(error);
-    int64_t size = slot->element_bytes, elements = tensor_elements(&slot->given);
+    int64_t size = slot->element_bytes, elements = array_count(&slot->given);
     for (int64_t first = 0, count; first < elements; first += count) {
         count = elements - first < BOUNCE_BYTES / size ? elements - first : BOUNCE_BYTES / size;
         if (inward)

@@ -64,6 +64,8 @@ struct mjit_program {
     LoadedConstants *constants;
 };
 
+// ---- outputs.c ----
+
 // Leaves in the graph the outputs that the tensors name, in their order. For the second, they must
 // also have the types and shapes that the graph gives them.
 bool graph_choose_outputs(Graph *graph, const mjit_tensor *outputs, int count);

@@ -47,7 +47,7 @@ static void write_device(Text *json, const Device *device) {
     write_json_object_end(json);
 }
 
-static const char *math_name(const mjit_context *context) {
+static const char *math_mode_name(const mjit_context *context) {
     return context->settings.math == MATH_FAST ? "fast" : "exact";
 }
 
@@ -63,7 +63,7 @@ static void describe_context(Text *json, void *subject) {
     write_device(json, device);
     bool fell_back = device->target.kind == TARGET_CPU && context->fallback[0];
     write_json_string(json, "fallback", fell_back ? context->fallback : NULL);
-    write_json_string(json, "math", math_name(context));
+    write_json_string(json, "math", math_mode_name(context));
     write_json_integer(json, "variants", context->variants);
     write_json_integer(json, "compiles", context->compiles);
     write_json_integer(json, "cache_hits", context->cache_hits);
@@ -250,7 +250,7 @@ static void describe_call(Text *json, void *subject) {
     }
     bool on_gpu = call->device->target.kind == TARGET_GPU;
     write_device(json, call->device);
-    write_json_string(json, "math", math_name(call->program->context));
+    write_json_string(json, "math", math_mode_name(call->program->context));
     write_json_string(json, "arch", arch_name(json, &variant->executable.target));
     write_json_string(json, "route", route_names[on_gpu ? variant->tools.route : ROUTE_LLVM]);
     write_json_string(json, "assembler", on_gpu ? assembler_names[variant->tools.assembler] : NULL);

@@ -1,6 +1,6 @@
 // From the strings of mjit_options to Settings.
 #include "runtime/context.h"
-#include "runtime/device/pool.h"
+#include "runtime/device/thread_pool.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,7 +30,7 @@ static int read_name(const char *option, const char *given, const char *const *n
 
 // The number in PREFIXnumber, or -1.
 static int number_after(const char *prefix, const char *given) {
-    if (strncmp(given, prefix, strlen(prefix)) != 0)
+    if (!starts_with(given, prefix))
         return -1;
     const char *digits = given + strlen(prefix);
     size_t length = strspn(digits, "0123456789");

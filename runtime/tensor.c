@@ -10,13 +10,6 @@
 // No machine has this much, and sums of a few such sizes cannot overflow.
 #define MAX_TENSOR_BYTES 0x1p56
 
-int64_t tensor_elements(const mjit_tensor *tensor) {
-    int64_t elements = 1;
-    for (int axis = 0; axis < tensor->rank; axis++)
-        elements *= tensor->shape[axis];
-    return elements;
-}
-
 int64_t tensor_stride(const mjit_tensor *tensor, int axis) {
     return fact_value((Fact){FACT_STRIDE, 0, axis}, tensor);
 }
@@ -27,7 +20,7 @@ static int64_t step_bytes(const mjit_tensor *tensor, int axis) {
 }
 
 Extent tensor_extent(const mjit_tensor *tensor) {
-    if (!tensor_elements(tensor))
+    if (!array_count(tensor))
         return (Extent){0, 0};
     Extent extent = {0, type_bytes(tensor->type)};
     for (int axis = 0; axis < tensor->rank; axis++) {
@@ -94,7 +87,7 @@ static int add_ladders(Ladder *ladders, int count, const mjit_tensor *tensor, bo
 
 static bool elements_are_distinct(const mjit_tensor *tensor) {
     Ladder ladders[MJIT_MAX_RANK];
-    return !tensor_elements(tensor) ||
+    return !array_count(tensor) ||
            ladders_nest(ladders, add_ladders(ladders, 0, tensor, false), type_bytes(tensor->type));
 }
 
@@ -184,7 +177,7 @@ bool tensors_validate(const mjit_tensor *tensors, int count, Role role, Error *e
 }
 
 bool tensor_require_data(const mjit_tensor *tensor, Error *error) {
-    return tensor->data || !tensor_elements(tensor) ||
+    return tensor->data || !array_count(tensor) ||
            fail(error, MJIT_ERROR_USAGE, "bad-tensor", "the data of '%s' is null", tensor->name);
 }
 

@@ -2,6 +2,7 @@
 #ifndef MJIT_RUNTIME_TENSOR_H
 #define MJIT_RUNTIME_TENSOR_H
 
+#include "support/element.h"
 #include "support/text.h"
 
 typedef enum Role { ROLE_INPUT, ROLE_OUTPUT } Role;
@@ -23,7 +24,6 @@ static inline bool tensor_is_host_scalar(const mjit_tensor *tensor) {
     return tensor->rank == 0 && tensor->memory == MJIT_HOST;
 }
 
-int64_t tensor_elements(const mjit_tensor *tensor);
 int64_t tensor_stride(const mjit_tensor *tensor, int axis);
 
 // The bytes from the lowest element to the end of the highest, relative to `data`.

@@ -215,11 +215,9 @@ static Variant *make(mjit_program *program, Device *device, const Arguments *arg
                      Error *error) {
     double begun = clock_ms();
     mjit_context *context = program->context;
-    Variant *variant = allocator_resize(&context->allocator, NULL, sizeof *variant);
-    if (!variant) {
-        fail_out_of_memory(error);
+    Variant *variant = allocator_new(&context->allocator, sizeof *variant, error);
+    if (!variant)
         return NULL;
-    }
     *variant =
         (Variant){.arena = context_arena(context, error), .program = program, .device = device};
     variant->timeline = timeline_start(&variant->arena, NULL);

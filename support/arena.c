@@ -35,6 +35,13 @@ void *allocator_resize(const Allocator *allocator, void *block, size_t bytes) {
     return NULL;
 }
 
+void *allocator_new(const Allocator *allocator, size_t bytes, Error *error) {
+    void *block = allocator_resize(allocator, NULL, bytes);
+    if (!block)
+        fail_out_of_memory(error);
+    return block;
+}
+
 static char *add_chunk(Arena *arena, size_t bytes) {
     ArenaChunk *chunk = allocator_resize(&arena->allocator, NULL, sizeof *chunk + bytes);
     if (!chunk)

@@ -17,6 +17,9 @@ typedef struct Allocator {
 // As realloc, except that 0 bytes frees.
 void *allocator_resize(const Allocator *allocator, void *block, size_t bytes);
 
+// Not zeroed. Null, with the error set, when memory ran out.
+void *allocator_new(const Allocator *allocator, size_t bytes, Error *error);
+
 // Ready to use once `error` is set and the rest is zero.
 typedef struct Arena {
     Error *error;

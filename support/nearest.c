@@ -1,12 +1,10 @@
 #include "support/nearest.h"
 
+#include "support/bits.h"
+
 #include <string.h>
 
 enum { LONGEST_COMPARED = 40 };
-
-static int least(int a, int b) {
-    return a < b ? a : b;
-}
 
 static bool same_letter(char a, char b) {
     return a == b || ((a | 0x20) == (b | 0x20) && (a | 0x20) >= 'a' && (a | 0x20) <= 'z');
@@ -19,10 +17,10 @@ static int edit_distance(const char *a, int a_length, const char *b, int b_lengt
         for (int j = 0; j <= b_length; j++) {
             cost[i][j] = i + j;
             if (i > 0 && j > 0)
-                cost[i][j] = least(least(cost[i - 1][j], cost[i][j - 1]) + 1,
-                                   cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
+                cost[i][j] = min_int(min_int(cost[i - 1][j], cost[i][j - 1]) + 1,
+                                     cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                cost[i][j] = least(cost[i][j], cost[i - 2][j - 2] + 1);
+                cost[i][j] = min_int(cost[i][j], cost[i - 2][j - 2] + 1);
         }
     }
     return cost[a_length][b_length];

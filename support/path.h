@@ -4,9 +4,8 @@
 #define MJIT_SUPPORT_PATH_H
 
 #include "support/text.h"
-#include "support/vec.h"
 
-typedef VEC(const char *) Paths;
+typedef Strings Paths;
 
 // These two read only the text. The parent of "/a" is "/", and of "a" is ".".
 const char *path_parent(Arena *arena, const char *path);

@@ -32,6 +32,11 @@ void text_add(Text *text, const char *string) {
     text_append(text, string, strlen(string));
 }
 
+void text_add_item(Text *text, const char *separator, const char *item) {
+    text_add(text, text->size ? separator : "");
+    text_add(text, item);
+}
+
 void text_vprintf(Text *text, const char *format, va_list arguments) {
     void *previous = locale_set_plain();
     va_list again;
@@ -75,10 +80,30 @@ void buffer_printf(char *buffer, size_t size, const char *format, ...) {
     locale_restore(previous);
 }
 
-double text_to_double(const char *string, char **end) {
-    return locale_plain_double(string, end);
+Strings split_list(Arena *arena, const char *list, const char *separators) {
+    Strings parts = {0};
+    while (list && *(list += strspn(list, separators))) {
+        size_t length = strcspn(list, separators);
+        vec_push(arena, &parts, arena_printf(arena, "%.*s", (int)length, list));
+        list += length;
+    }
+    return parts;
 }
 
-float text_to_float(const char *string, char **end) {
-    return locale_plain_float(string, end);
+const char *hex_encode(Arena *arena, Bytes bytes) {
+    static const char digits[] = "0123456789abcdef";
+    Text text = {.arena = arena};
+    for (size_t i = 0; i < bytes.size; i++) {
+        unsigned char byte = (unsigned char)bytes.data[i];
+        text_append(&text, (char[]){digits[byte >> 4], digits[byte & 15]}, 2);
+    }
+    return text_string(&text);
+}
+
+Bytes hex_decode(Arena *arena, const char *digits) {
+    size_t size = strspn(digits, "0123456789abcdef") / 2;
+    char *bytes = arena_new(arena, char, size + 1);
+    for (size_t i = 0; bytes && i < size; i++)
+        bytes[i] = (char)strtol((char[]){digits[2 * i], digits[2 * i + 1], 0}, NULL, 16);
+    return (Bytes){bytes, bytes ? size : 0};
 }

@@ -22,10 +22,6 @@ int utf8_decode(const char *string, uint32_t *code_point) {
 }
 
 void utf8_append(Text *text, uint32_t code_point) {
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int extra = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
-    uint8_t bytes[4] = {(uint8_t)(leads[extra] | code_point >> 6 * extra)};
-    for (int i = 1; i <= extra; i++)
-        bytes[i] = 0x80 | (code_point >> 6 * (extra - i) & 0x3f);
-    text_append(text, bytes, (size_t)extra + 1);
+    char bytes[4];
+    text_append(text, bytes, (size_t)(utf8_encode(bytes, code_point) - bytes));
 }

@@ -49,7 +49,7 @@ static void object_without_title(Toolchain *toolchain, Objection *objection,
                                  const Candidate *culprit, const Error *error) {
     const char *title =
         culprit ? say(toolchain, "%s ", candidate_title(&toolchain->scratch, culprit)) : "";
-    bool titled = strncmp(error->message, title, strlen(title)) == 0;
+    bool titled = starts_with(error->message, title);
     Error plain = *error;
     snprintf(plain.message, sizeof plain.message, "%s%s",
              titled ? "" : "is of no use: ", error->message + (titled ? strlen(title) : 0));

@@ -123,7 +123,7 @@ static bool installed_together(Toolchain *toolchain, const Candidate *libnvvm,
     Arena *scratch = &toolchain->scratch;
     const char *root =
         path_join(scratch, path_parent(scratch, path_parent(scratch, libnvvm->path)), "");
-    return strncmp(libdevice->path, root, strlen(root)) == 0;
+    return starts_with(libdevice->path, root);
 }
 
 static void judge_libdevice(Toolchain *toolchain, Candidate *libdevice, Candidate *libnvvm,

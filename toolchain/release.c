@@ -1,6 +1,7 @@
 #include "toolchain/release.h"
 
 #include "support/arena.h"
+#include "support/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -157,7 +158,7 @@ static const char *target_digits(const char *ptx) {
     for (const char *at = ptx; (at = strstr(at, ".target")); at++) {
         const char *name = at + strlen(".target");
         name += strspn(name, " \t");
-        if (strncmp(name, "sm_", 3) == 0)
+        if (starts_with(name, "sm_"))
             return name + 3;
     }
     return "";

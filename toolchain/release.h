@@ -9,6 +9,7 @@
 #define MINOR_OF(cuda) ((cuda) % 1000 / 10)
 
 enum {
+    DEFAULT_ARCH = 90, // to compile for, when there is no GPU and none is named
     FIRST_WITH_WHEELS = CUDA(11, 7),
     TARGETS_COMPLETE_UP_TO = CUDA(13, 0), // later releases may know GPUs that the table lacks
     OLDEST_CURRENT_ARCH = 75              // that release has dropped all before it

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { DEFAULT_ARCH = 90 };
-
 static void write_candidate(Toolchain *toolchain, const Candidate *candidate, Text *json) {
     const Candidate *chosen = toolchain->searches[candidate->component].chosen;
     const Objection *objection = candidate_objection(candidate);

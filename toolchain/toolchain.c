@@ -38,11 +38,9 @@ static bool read_options(Toolchain *toolchain, Error *error) {
 }
 
 Toolchain *toolchain_open(const ToolchainOptions *options, Error *error) {
-    Toolchain *toolchain = allocator_resize(&options->allocator, NULL, sizeof *toolchain);
-    if (!toolchain) {
-        fail_out_of_memory(error);
+    Toolchain *toolchain = allocator_new(&options->allocator, sizeof *toolchain, error);
+    if (!toolchain)
         return NULL;
-    }
     *toolchain = (Toolchain){.lock = MUTEX_READY,
                              .start_lock = MUTEX_READY,
                              .arena = {.error = &toolchain->error, .allocator = options->allocator},

@@ -1,5 +1,5 @@
 // Writes tables. Reading them is table.c's job.
-#include "cli/data/print.h"
+#include "cli/data/write.h"
 
 bool csv_can_hold(const mjit_tensor *arrays, int count) {
     for (int i = 0; i < count; i++)

@@ -20,7 +20,7 @@ typedef struct Npz {
     Storage *storage;
     const char *source;
     struct zip *archive;
-    Names names; // without ".npy"
+    Strings names; // without ".npy"
 } Npz;
 
 // Close it whether or not this succeeds.

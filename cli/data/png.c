@@ -1,5 +1,5 @@
 // Draws an array. A matrix runs from its least finite value (dark) to its greatest (light).
-#include "cli/data/print.h"
+#include "cli/data/write.h"
 
 #include <math.h>
 #include <png.h>

@@ -14,7 +14,7 @@ typedef struct Safetensors {
     const char *source;
     struct json_t *header;
     Bytes data;
-    Names names;
+    Strings names;
 } Safetensors;
 
 // Close it whether or not this succeeds. The names and arrays outlive it.

@@ -4,15 +4,12 @@
 #define MJIT_CLI_DATA_STORAGE_H
 
 #include "support/text.h"
-#include "support/vec.h"
 
 typedef struct Mapping {
     void *start;
     size_t size;
     bool is_file;
 } Mapping;
-
-typedef VEC(const char *) Names;
 
 // Ready to use once `arena` is set and the rest is zero. Failures go to the arena's error.
 typedef struct Storage {

@@ -32,7 +32,7 @@ static void print_origin(const json_t *explanation, int64_t id) {
 static void print_loop(const json_t *explanation, const json_t *loop) {
     const char *place = json_text(loop, "place");
     fputs("loop ", stdout);
-    print_origin(explanation, json_number_at(loop, "node"));
+    print_origin(explanation, json_integer_at(loop, "node"));
     if (strcmp(place, "host") == 0)
         puts(": its kernels are launched at each iteration");
     else
@@ -41,7 +41,8 @@ static void print_loop(const json_t *explanation, const json_t *loop) {
 }
 
 static void print_kernel(const json_t *explanation, const json_t *kernel) {
-    int64_t blocks = json_number_at(kernel, "blocks"), threads = json_number_at(kernel, "threads");
+    int64_t blocks = json_integer_at(kernel, "blocks"),
+            threads = json_integer_at(kernel, "threads");
     printf("\n%s\n", json_text(kernel, "name"));
     if (*json_text(kernel, "library"))
         printf("  library    %s does its work; it runs only if that refuses\n",
@@ -51,18 +52,18 @@ static void print_kernel(const json_t *explanation, const json_t *kernel) {
         printf("  launch     %" PRId64 " block%s of %" PRId64 " thread%s\n", blocks, plural(blocks),
                threads, plural(threads));
         printf("  memory     reads %" PRId64 " bytes, writes %" PRId64 "\n",
-               json_number_at(kernel, "bytes_read"), json_number_at(kernel, "bytes_written"));
+               json_integer_at(kernel, "bytes_read"), json_integer_at(kernel, "bytes_written"));
     }
     if (json_is_integer(json_object_get(kernel, "registers")))
         printf("  resources  %" PRId64 " registers, %" PRId64 " bytes shared, %" PRId64
                " bytes spilled\n",
-               json_number_at(kernel, "registers"), json_number_at(kernel, "shared_bytes"),
-               json_number_at(kernel, "spill_bytes"));
+               json_integer_at(kernel, "registers"), json_integer_at(kernel, "shared_bytes"),
+               json_integer_at(kernel, "spill_bytes"));
     enum { MOST_CALLS = 8 };
     const json_t *calls = json_object_get(kernel, "library_calls");
     for (size_t i = 0; i < json_array_size(calls) && i < MOST_CALLS; i++) {
         printf("  calls      %s, for ", json_text(json_array_get(calls, i), "function"));
-        print_origin(explanation, json_number_at(json_array_get(calls, i), "node"));
+        print_origin(explanation, json_integer_at(json_array_get(calls, i), "node"));
         putchar('\n');
     }
     if (json_array_size(calls) > MOST_CALLS)
@@ -86,8 +87,8 @@ static void print_times(const json_t *explanation, const json_t *timing) {
     double total = 0, longest = 0;
     const char *slowest = "";
     each_item (stage, json_object_get(explanation, "stages")) {
-        double ms = json_number_value(json_object_get(stage, "ms"));
-        if (strcmp(json_text(stage, "stage"), "sass") == 0)
+        double ms = json_number_at(stage, "ms");
+        if (json_text_is(stage, "stage", "sass"))
             continue; // a run does not disassemble
         total += ms;
         slowest = ms > longest ? json_text(stage, "stage") : slowest;
@@ -95,11 +96,10 @@ static void print_times(const json_t *explanation, const json_t *timing) {
     }
     printf("compiling    %.1f ms; the longest stage is %s, with %.1f ms\n", total, slowest,
            longest);
-    double time_us = json_number_value(json_object_get(timing, "time_us"));
+    double time_us = json_number_at(timing, "time_us");
     if (timing)
         printf("running      %.1f us on %s, where copying as many bytes takes %.1f us\n", time_us,
-               json_text(timing, "device"),
-               time_us * json_number_value(json_object_get(timing, "share_of_copy")));
+               json_text(timing, "device"), time_us * json_number_at(timing, "share_of_copy"));
 }
 
 void print_account(const json_t *explanation, const json_t *timing) {
@@ -116,12 +116,11 @@ void print_account(const json_t *explanation, const json_t *timing) {
     printf("for %s\n", *arch ? arch : "the CPU");
     each_item (cut, json_object_get(explanation, "cuts")) {
         fputs("materialised ", stdout);
-        print_origin(explanation, json_number_at(cut, "node"));
+        print_origin(explanation, json_integer_at(cut, "node"));
         printf(": %s", json_text(cut, "reason"));
         if (json_is_number(json_object_get(cut, "fused_us")))
-            printf(" (estimated %.3g us fused, %.3g us stored)",
-                   json_number_value(json_object_get(cut, "fused_us")),
-                   json_number_value(json_object_get(cut, "stored_us")));
+            printf(" (estimated %.3g us fused, %.3g us stored)", json_number_at(cut, "fused_us"),
+                   json_number_at(cut, "stored_us"));
         putchar('\n');
     }
     each_item (loop, json_object_get(explanation, "loops"))

@@ -67,7 +67,7 @@ static void remove_earlier_dump(const Dump *dump) {
 static Bytes stage_of(const Dump *dump, const json_t *kernel, KernelFile file) {
     const json_t *source = json_object_get(dump->explanation, "source");
     const char *language = json_text(source, "language");
-    if (strcmp(language, "llvm") == 0 && strcmp(json_text(dump->explanation, "route"), "nvvm") == 0)
+    if (strcmp(language, "llvm") == 0 && json_text_is(dump->explanation, "route", "nvvm"))
         language = "nvvm";
     Bytes bytes = kernel_stage(dump->arena, kernel, files[file].stage);
     if (!bytes.data && strcmp(language, files[file].stage) == 0)

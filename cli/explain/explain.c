@@ -34,7 +34,7 @@ static json_t *explain_as_run(Arena *arena, Subject *subject) {
     json_t *explanation = subject_explain(arena, subject);
     const char *named = subject->options.assembler;
     if ((named && strcmp(named, "auto") != 0) ||
-        strcmp(json_text(explanation_error(explanation), "code"), "ptxas-missing") != 0)
+        !json_text_is(explanation_error(explanation), "code", "ptxas-missing"))
         return explanation;
     json_decref(explanation);
     print_note("stopping at PTX: there is no assembler (ptxas-missing)");

@@ -42,9 +42,6 @@ const char *chosen_component(const json_t *report, const char *component, const 
 // A kernel's text at one stage, or its cubin. Null `data` if it has none.
 Bytes kernel_stage(Arena *arena, const json_t *kernel, const char *stage);
 
-const char *hex_encode(Arena *arena, Bytes bytes);
-Bytes hex_decode(Arena *arena, const char *digits);
-
 // Files about a failure are written with that failure set aside. If writing fails too, both are
 // told.
 Error set_failure_aside(Error *error);

@@ -21,14 +21,14 @@ const json_t *explanation_error(const json_t *explanation) {
 
 void explanation_take_outcome(Invocation *invocation, const json_t *explanation) {
     each_item (entry, json_object_get(explanation, "log"))
-        if (json_is_true(json_object_get(entry, "notice")) || option_given(invocation, "-v"))
+        if (json_true_at(entry, "notice") || option_given(invocation, "-v"))
             print_note("%s", json_text(entry, "line"));
     const json_t *cause = explanation_error(explanation);
     Arena *arena = invocation->arena;
     if (!cause ||
         !error_enter_stage(arena->error, arena_printf(arena, "%s", json_text(cause, "stage"))))
         return;
-    fail(arena->error, (mjit_status)json_number_at(cause, "status"),
+    fail(arena->error, (mjit_status)json_integer_at(cause, "status"),
          arena_printf(arena, "%s", json_text(cause, "code")), "%s", json_text(cause, "message"));
     error_set_fix(arena->error, "%s", json_text(cause, "fix"));
     error_set_log(arena->error, json_text(cause, "log"));
@@ -44,21 +44,6 @@ Bytes kernel_stage(Arena *arena, const json_t *kernel, const char *stage) {
     const json_t *listing = json_find(json_object_get(kernel, "listings"), "stage", stage);
     const char *text = json_text(listing, "text");
     return listing ? (Bytes){text, strlen(text)} : (Bytes){0};
-}
-
-const char *hex_encode(Arena *arena, Bytes bytes) {
-    Text digits = {arena};
-    for (size_t i = 0; i < bytes.size; i++)
-        text_printf(&digits, "%02x", (unsigned char)bytes.data[i]);
-    return text_string(&digits);
-}
-
-Bytes hex_decode(Arena *arena, const char *digits) {
-    size_t size = strspn(digits, "0123456789abcdef") / 2;
-    char *bytes = arena_new(arena, char, size + 1);
-    for (size_t i = 0; bytes && i < size; i++)
-        bytes[i] = (char)strtol((char[]){digits[2 * i], digits[2 * i + 1], 0}, NULL, 16);
-    return (Bytes){bytes, bytes ? size : 0};
 }
 
 Error set_failure_aside(Error *error) {

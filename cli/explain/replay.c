@@ -29,7 +29,7 @@ static bool read_input(Arena *arena, const json_t *input, mjit_tensor *tensor) {
     const json_t *shape = json_object_get(input, "shape"),
                  *strides = json_object_get(input, "strides");
     *tensor = (mjit_tensor){string_at(input, "name"), .type = type_named(json_text(input, "type")),
-                            .flags = json_is_true(json_object_get(input, "weak")) ? MJIT_WEAK : 0};
+                            .flags = json_true_at(input, "weak") ? MJIT_WEAK : 0};
     if (!tensor->name || !tensor->type || json_array_size(shape) > MJIT_MAX_RANK)
         return false;
     tensor->rank = (int)json_array_size(shape);
@@ -48,10 +48,9 @@ bool subject_of_bundle(Arena *arena, const char *path, const json_t *bundle, Sub
     const json_t *explanation = json_object_get(bundle, "explanation"),
                  *options = json_object_get(bundle, "options");
     const json_t *source = json_object_get(explanation, "source");
-    if (strcmp(json_text(bundle, "format"), "mjit-bundle") != 0 ||
-        json_number_at(bundle, "version") < 1)
+    if (!json_text_is(bundle, "format", "mjit-bundle") || json_integer_at(bundle, "version") < 1)
         return refuse(arena, path, "--bundle did not write it");
-    if (json_number_at(bundle, "version") > BUNDLE_VERSION)
+    if (json_integer_at(bundle, "version") > BUNDLE_VERSION)
         return refuse(arena, path, "its format version is that of a later mjit");
     *subject = (Subject){
         json_text(source, "name"),
@@ -61,16 +60,15 @@ bool subject_of_bundle(Arena *arena, const char *path, const json_t *bundle, Sub
         .options = {sizeof(mjit_options), string_at(options, "device"), string_at(options, "route"),
                     string_at(options, "assembler"), string_at(options, "math"),
                     string_at(string_at(options, "arch") ? options : explanation, "arch"),
-                    .no_cache = true,
-                    .check_bounds = json_is_true(json_object_get(options, "check_bounds")),
-                    .tf32 = json_is_true(json_object_get(options, "tf32"))},
+                    .no_cache = true, .check_bounds = json_true_at(options, "check_bounds"),
+                    .tf32 = json_true_at(options, "tf32")},
         .entry = string_at(options, "entry")};
     // A file's path means nothing here, and a masked one is no longer a path.
     Strings absent = split_list(arena, string_at(options, "without"), ",");
     Text parts = {arena};
     vec_each (part, &absent)
         if (!strchr(*part, '/'))
-            text_printf(&parts, "%s%s", parts.size ? "," : "", *part);
+            text_add_item(&parts, ",", *part);
     subject->options.without = parts.data;
     each_item (input, json_object_get(bundle, "inputs")) {
         mjit_tensor tensor;
@@ -124,7 +122,7 @@ static const char *component_text(Arena *arena, const json_t *report, const char
 static const char *finding_codes(Arena *arena, const json_t *report) {
     Text codes = {arena};
     each_item (finding, json_object_get(report, "findings"))
-        text_printf(&codes, "%s%s", codes.size ? ", " : "", json_text(finding, "code"));
+        text_add_item(&codes, ", ", json_text(finding, "code"));
     return text_string(&codes);
 }
 
@@ -182,8 +180,8 @@ static bool replay(Arena *arena, const json_t *bundle, const Subject *subject) {
     json_t *masked = mask_home(arena, machine);
     const json_t *there = json_object_get(bundle, "failure"),
                  *here = explanation_error(explanation);
-    bool same = strcmp(json_text(there, "code"), json_text(here, "code")) == 0 &&
-                strcmp(json_text(there, "stage"), json_text(here, "stage")) == 0;
+    bool same = json_text_is(there, "code", json_text(here, "code")) &&
+                json_text_is(there, "stage", json_text(here, "stage"));
     print_plainly(
         arena_printf(arena, "mjit %s %s, for %s", json_text(bundle, "command"), subject->name,
                      subject->options.arch ? subject->options.arch : "the device at hand"),

@@ -15,7 +15,7 @@ Subject subject_of_job(const Job *job) {
                        .options = library_options(job->invocation),
                        .entry = option_value(job->invocation, "--entry")};
     // Where "auto" fell back, it is the CPU's code that ran.
-    if (strcmp(json_text(json_object_get(job->call_report, "device"), "kind"), "cpu") == 0)
+    if (json_text_is(json_object_get(job->call_report, "device"), "kind", "cpu"))
         subject.options.device = "cpu";
     return subject;
 }

@@ -29,8 +29,8 @@ bool is_named_binding(const char *operand) {
 }
 
 // The inputs, then the dims.
-static Names bindable_names(const Job *job) {
-    Names names = {0};
+static Strings bindable_names(const Job *job) {
+    Strings names = {0};
     for (int dims = 0; dims < 2; dims++)
         for (int i = 0; i < mjit_input_count(job->program); i++)
             if (mjit_input_at(job->program, i)->is_dim == dims)
@@ -46,7 +46,7 @@ static const char *join(Arena *arena, const char *const *names, uint32_t count) 
 }
 
 // A model has hundreds of arrays, which would crowd the rest out of a message.
-static const char *list_some(Arena *arena, const Names *names) {
+static const char *list_some(Arena *arena, const Strings *names) {
     enum { MOST_LISTED = 20 };
     if (names->count <= MOST_LISTED)
         return join(arena, names->items, names->count);
@@ -76,7 +76,7 @@ bool bind_integer(Job *job, const char *name, int64_t value) {
 static bool is_bound_by_name(const Job *job, const char *name) {
     vec_each (operand, &job->invocation->operands)
         if (is_named_binding(*operand) && name_length(*operand) == strlen(name) &&
-            strncmp(*operand, name, strlen(name)) == 0)
+            starts_with(*operand, name))
             return true;
     return false;
 }
@@ -95,7 +95,7 @@ static void note_offers(Job *job, const char *path, const char *offers) {
 }
 
 static bool refuse_useless_file(Job *job, const char *path, const char *offers) {
-    Names names = bindable_names(job);
+    Strings names = bindable_names(job);
     return fail_data(job->arena, path, "it holds %s, but the program's inputs are %s", offers,
                      join(job->arena, names.items, names.count));
 }
@@ -107,7 +107,7 @@ typedef struct Archive {
     const char *source;
     Npz npz;
     Safetensors safetensors;
-    Names members;
+    Strings members;
 } Archive;
 
 static bool bind_member(Job *job, Archive *archive, const char *member, const char *name) {
@@ -146,7 +146,7 @@ static const char *find_member(Job *job, const Archive *archive, const char *nam
 
 static bool bind_all_members(Job *job, Archive *archive) {
     bool useful = false;
-    Names names = bindable_names(job);
+    Strings names = bindable_names(job);
     vec_each (name, &names) {
         const char *member = find_member(job, archive, *name);
         useful |= member != NULL;
@@ -186,7 +186,7 @@ static bool add_column(Job *job, const char *name, mjit_tensor column) {
 }
 
 static const char *describe_columns(Job *job, const DataTable *table) {
-    Names headings = {0};
+    Strings headings = {0};
     for (uint32_t column = 0; column < table->width; column++)
         (void)vec_push(job->arena, &headings,
                        arena_printf(job->arena, "'%s'", table_heading(table, column)));
@@ -206,7 +206,7 @@ static bool refuse_headings(Job *job, const DataTable *table) {
 
 static bool bind_all_columns(Job *job, DataTable *table) {
     bool useful = false;
-    Names names = {0};
+    Strings names = {0};
     VEC(ColumnRange) columns = {0};
     vec_each (name, &table->wanted) {
         int64_t column = table_find_column(table, *name);
@@ -314,7 +314,7 @@ bool bind_operand(Job *job, const char *operand) {
     size_t length = name_length(operand);
     const char *name = arena_printf(job->arena, "%.*s", (int)length, operand);
     if (!bindable(job, name)) {
-        Names names = bindable_names(job);
+        Strings names = bindable_names(job);
         return fail(job->arena->error, MJIT_ERROR_PROGRAM, "unknown-input",
                     "the program has no input or dim '%s'; it has %s", name,
                     join(job->arena, names.items, names.count));

@@ -8,22 +8,18 @@
 const Option check_options[] = {
     {"--check", NULL, "compare the outputs with the reference interpreter's"}, {0}};
 
-static double figure(const json_t *output, const char *name) {
-    return json_number_value(json_object_get(output, name));
-}
-
 // Bounds that say little are no check, but the distance from the interpreter's own result may still
 // tell the reader something.
 static void describe_doubts(Text *line, const json_t *output) {
-    long long unbounded = json_number_at(output, "unbounded");
-    bool is_loose = json_is_true(json_object_get(output, "is_loose"));
-    if (unbounded && unbounded < json_number_at(output, "checked"))
+    long long unbounded = json_integer_at(output, "unbounded");
+    bool is_loose = json_true_at(output, "is_loose");
+    if (unbounded && unbounded < json_integer_at(output, "checked"))
         text_printf(line, "; %lld too ill-conditioned to judge", unbounded);
     if (is_loose)
         text_add(line, "; the bound is wider than the values");
     if (unbounded || is_loose)
         text_printf(line, "; at most %.2g from the reference's own result",
-                    figure(output, "largest_difference"));
+                    json_number_at(output, "largest_difference"));
 }
 
 static void describe_output(Job *job, const json_t *output) {
@@ -37,20 +33,20 @@ static void describe_output(Job *job, const json_t *output) {
                          "smaller arrays");
         return;
     }
-    long long elements = json_number_at(output, "elements");
-    long long checked = json_number_at(output, "checked");
-    long long different = json_number_at(output, "different");
-    long long unbounded = json_number_at(output, "unbounded");
+    long long elements = json_integer_at(output, "elements");
+    long long checked = json_integer_at(output, "checked");
+    long long different = json_integer_at(output, "different");
+    long long unbounded = json_integer_at(output, "unbounded");
     Text line = {.arena = job->arena};
     if (different)
         text_printf(&line, "%lld different, in ", different);
     else if (unbounded && unbounded == checked)
         text_add(&line, "too ill-conditioned to judge, in ");
-    else if (json_is_true(json_object_get(output, "exact")))
+    else if (json_true_at(output, "exact"))
         text_add(&line, "the same bits, in ");
     else
         text_printf(&line, "within the error bound (at most %.2g of it), in ",
-                    figure(output, "worst_share_of_bound"));
+                    json_number_at(output, "worst_share_of_bound"));
     if (checked < elements)
         text_printf(&line, "a sample of %lld of the %lld elements, edges included", checked,
                     elements);
@@ -72,7 +68,7 @@ json_t *check_outputs(Job *job) {
     json_t *report = text.data ? take_report(job->invocation, job->context, &text) : NULL;
     each_item (output, json_object_get(report, "outputs"))
         describe_output(job, output);
-    long long clamped = json_number_at(report, "clamped_indices");
+    long long clamped = json_integer_at(report, "clamped_indices");
     if (clamped)
         print_note("check: %lld %s out of range, and clamped", clamped,
                    clamped == 1 ? "index was" : "indices were");

@@ -4,8 +4,8 @@
 
 #include "cli/data/npy.h"
 #include "cli/data/output.h"
-#include "cli/data/print.h"
 #include "cli/data/safetensors.h"
+#include "cli/data/write.h"
 
 #include <string.h>
 #include <strings.h>
@@ -74,7 +74,7 @@ static const OutputFormat formats[] = {
 
 static const OutputFormat *format_of(const char *path) {
     const char *extension = strrchr(path, '.');
-    if (strcmp(path, "-") == 0 || strncmp(path, "/dev/", 5) == 0)
+    if (strcmp(path, "-") == 0 || starts_with(path, "/dev/"))
         extension = extension ? extension : ".csv";
     for (size_t i = 0; extension && i < COUNT_OF(formats); i++)
         if (strcasecmp(extension, formats[i].extension) == 0)

@@ -64,7 +64,7 @@ static const char *inline_program(Job *job) {
     Text text = {.arena = job->arena};
     vec_each (given, &job->invocation->options)
         if (strcmp(given->option->name, "-e") == 0)
-            text_printf(&text, "%s%s", text.size ? "\n" : "", given->value);
+            text_add_item(&text, "\n", given->value);
     return text_string(&text);
 }
 

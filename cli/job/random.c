@@ -59,7 +59,7 @@ static void *fill_stretch(void *argument) {
 }
 
 static uint64_t integer_limit(const Job *job, const mjit_tensor *array) {
-    int64_t axis_length = json_number_at(job_input_use(job, array->name), "index_limit");
+    int64_t axis_length = json_integer_at(job_input_use(job, array->name), "index_limit");
     if (array->type == MJIT_BOOL)
         return 2;
     if (axis_length <= 0)

@@ -35,10 +35,6 @@ Installer installer_for(const Review *review, const Install *install) {
     return installer;
 }
 
-static bool is_conda(Installer installer) {
-    return installer.manager == BY_CONDA || installer.manager == BY_PIXI;
-}
-
 static const char *then(Arena *arena, const char *first, const char *second) {
     return arena_printf(arena, "%s\n%s", first, second);
 }
@@ -106,7 +102,7 @@ const char *install_build(const Review *review, const Install *asked) {
         (review->arch < OLDEST_CURRENT_ARCH && !builds->thirteen && install.cuda))
         return "# its present builds do not serve this GPU: take an old release, or build it "
                "yourself";
-    if (is_conda(installer) && builds->conda)
+    if (is_conda_like(installer) && builds->conda)
         return install_conda_packages(arena, installer,
                                       arena_printf(arena, "%s cuda-version=%d.%d", builds->conda,
                                                    MAJOR_OF(cuda), MINOR_OF(cuda)));
@@ -130,8 +126,8 @@ const char *install_for_driver_13(const Review *review, const Install *install) 
     int since = install->framework->takes_driver_13_since;
     const char *wanted = arena_printf(review->arena, "%s>=%d.%d", install->framework->package,
                                       since / VERSION(1, 0, 0), since / 1000 % 1000);
-    return is_conda(installer) ? install_conda_packages(review->arena, installer, wanted)
-                               : install_wheels(review->arena, installer, wanted, NULL);
+    return is_conda_like(installer) ? install_conda_packages(review->arena, installer, wanted)
+                                    : install_wheels(review->arena, installer, wanted, NULL);
 }
 
 bool outranks_settings(const FrameworkSearch *search) {
@@ -154,7 +150,7 @@ static int release_of_part(const Review *review, const FrameworkSearch *search) 
 }
 
 static const char *install_runtime(Arena *arena, Installer installer, int cuda) {
-    if (is_conda(installer))
+    if (is_conda_like(installer))
         return install_conda_packages(arena, installer, "cuda-cudart");
     const char *suffix = cuda < CUDA(13, 0) ? arena_printf(arena, "-cu%d", MAJOR_OF(cuda)) : "";
     return install_wheels(arena, installer,

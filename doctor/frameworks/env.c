@@ -100,9 +100,9 @@ static void print_mend(const Invocation *invocation, const Mend *mend) {
 
 static void print_obstacles(const Review *review) {
     each_item (finding, review->findings)
-        if (strcmp(json_text(finding, "severity"), "error") == 0 ||
-            strcmp(json_text(finding, "code"), "framework-missing") == 0 ||
-            strcmp(json_text(finding, "code"), "plugin-offered") == 0)
+        if (json_text_is(finding, "severity", "error") ||
+            json_text_is(finding, "code", "framework-missing") ||
+            json_text_is(finding, "code", "plugin-offered"))
             print_finding(finding, stderr);
 }
 

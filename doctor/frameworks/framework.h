@@ -15,7 +15,7 @@ typedef struct ToolkitPart {
     const char *files; // a pattern, in that folder, for all that must move with the component
 } ToolkitPart;
 
-extern const ToolkitPart parts[COMPONENT_COUNT];
+extern const ToolkitPart toolkit_parts[COMPONENT_COUNT];
 
 typedef enum Base {
     BASE_END,

@@ -17,7 +17,4 @@ json_t *log_findings_here(Arena *arena, Bytes log, Installer installer, int gpu,
 // --for: has a framework compile a kernel, and explains the outcome.
 ExitStatus doctor_for(Invocation *invocation);
 
-// Appends an "override-wrong" warning for each slip in XLA_FLAGS and the variables taken for it.
-void framework_setting_findings(Arena *arena, json_t *findings);
-
 #endif

@@ -58,15 +58,15 @@ static const char *make_links(Arena *arena, const Files *files) {
     for (Component part = 0; made && part < COMPONENT_COUNT; part++) {
         if (!files->of[part])
             continue;
-        const char *folder = arena_printf(arena, "%s/%s", root, parts[part].folder);
+        const char *folder = arena_printf(arena, "%s/%s", root, toolkit_parts[part].folder);
         Strings group =
-            matching_paths(arena, path_parent(arena, files->of[part]), parts[part].files);
+            matching_paths(arena, path_parent(arena, files->of[part]), toolkit_parts[part].files);
         vec_each (file, &group)
             made = made && link_into(arena, folder, *file);
         made = made && add_other_name(arena, folder, files->of[part], part);
     }
     if (made && files->runtime)
-        made = link_into(arena, path_join(arena, root, parts[COMPONENT_LIBNVRTC].folder),
+        made = link_into(arena, path_join(arena, root, toolkit_parts[COMPONENT_LIBNVRTC].folder),
                          files->runtime);
     if (made)
         return root;
@@ -79,11 +79,12 @@ static const char *make_links(Arena *arena, const Files *files) {
 
 static const char *root_above(Arena *arena, const char *file, Component part) {
     return without_suffix(arena, path_parent(arena, file),
-                          arena_printf(arena, "/%s", parts[part].folder));
+                          arena_printf(arena, "/%s", toolkit_parts[part].folder));
 }
 
 static bool holds(Arena *arena, const char *root, const char *file, Component part) {
-    const char *there = arena_printf(arena, "%s/%s/%s", root, parts[part].folder, path_name(file));
+    const char *there =
+        arena_printf(arena, "%s/%s/%s", root, toolkit_parts[part].folder, path_name(file));
     bool is_versioned = ON_WINDOWS || part != COMPONENT_LIBNVVM ||
                         matching_paths(arena, path_parent(arena, there), "libnvvm.so.[0-9]*").count;
     return is_versioned && strcmp(path_resolve(arena, there), path_resolve(arena, file)) == 0;
@@ -101,8 +102,9 @@ static const char *root_for(Arena *arena, const Files *files) {
         holds_all &= !file || (root && holds(arena, root, file, part));
     }
     if (holds_all && root && files->runtime)
-        holds_all = is_file(arena_printf(arena, "%s/%s/%s", root, parts[COMPONENT_LIBNVRTC].folder,
-                                         path_name(files->runtime)));
+        holds_all =
+            is_file(arena_printf(arena, "%s/%s/%s", root, toolkit_parts[COMPONENT_LIBNVRTC].folder,
+                                 path_name(files->runtime)));
     return holds_all ? root : make_links(arena, files);
 }
 
@@ -126,7 +128,7 @@ static const char *good_file(const Review *review, const FrameworkSearch *search
 static const char *sibling_of(const Review *review, const char *libdevice,
                               const FrameworkSearch *search, FileTrial *trial) {
     const Need *need = search->need;
-    const ToolkitPart *part = &parts[need->part];
+    const ToolkitPart *part = &toolkit_parts[need->part];
     const char *root = libdevice ? root_above(review->arena, libdevice, COMPONENT_LIBDEVICE) : NULL;
     if (!root)
         return NULL;
@@ -218,7 +220,7 @@ static const char *put_on_loader_path(const Review *review, Mend *mend, Componen
         const char *root = make_links(arena, &files);
         if (!root)
             return NULL;
-        folder = path_join(arena, root, parts[part].folder);
+        folder = path_join(arena, root, toolkit_parts[part].folder);
     }
     mend->folders = join_lists(arena, mend->folders, folder);
     const char *builtins =

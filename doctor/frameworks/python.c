@@ -57,7 +57,7 @@ static bool ask(Arena *arena, const char *program, Python *python, ProcessResult
         return false;
     *python = (Python){.program = program, .prefix = lines.items[0]};
     for (uint32_t i = 1; i < lines.count; i++)
-        if (strncmp(lines.items[i], "headers ", strlen("headers ")) == 0)
+        if (starts_with(lines.items[i], "headers "))
             python->headers = lines.items[i] + strlen("headers ");
         else
             vec_push(arena, &python->packages, lines.items[i]);

@@ -64,7 +64,7 @@ static void read_machine(Review *review, const char *arch) {
     arch = arch ? arch : own;
     review->arch = (int)strtol(arch + strcspn(arch, "0123456789"), NULL, 10);
     bool is_here = gpu && strtol(own + strcspn(own, "0123456789"), NULL, 10) == review->arch;
-    if (is_here && strcmp(json_text(gpu, "name"), "Stand-in GPU") != 0)
+    if (is_here && !json_text_is(gpu, "name", "Stand-in GPU"))
         review->gpu = json_text(gpu, "name");
     if (!*json_text(driver, "chosen"))
         return;
@@ -183,7 +183,7 @@ static const char *severity_of_driver_finding(const Review *review, const json_t
 
 static void pass_on_driver_findings(Review *review) {
     each_item (finding, json_object_get(review->machine, "findings"))
-        if (strcmp(json_text(finding, "component"), "driver") == 0)
+        if (json_text_is(finding, "component", "driver"))
             add_finding(review->findings, severity_of_driver_finding(review, finding),
                         json_text(finding, "code"), json_text(finding, "message"),
                         json_text(finding, "fix"));
@@ -209,15 +209,8 @@ static void judge_trial(Review *review, const Install *install, bool is_explaine
                 is_explained ? "" : "# mjit does not know this failure; -v prints the whole log");
 }
 
-static size_t count_errors(const Review *review) {
-    size_t count = 0;
-    each_item (finding, review->findings)
-        count += strcmp(json_text(finding, "severity"), "error") == 0;
-    return count;
-}
-
 static void judge_install(Review *review, const Install *install, bool is_explained) {
-    size_t errors_before = count_errors(review);
+    int errors_before = count_findings(review->findings, "error");
     uint32_t first = review->searches.count;
     follow_searches(review, install);
     if (!judge_build(review, install)) {
@@ -225,7 +218,8 @@ static void judge_install(Review *review, const Install *install, bool is_explai
             judge_search(review, &review->searches.items[i]);
         judge_extras(review, install);
     }
-    judge_trial(review, install, is_explained || count_errors(review) > errors_before);
+    judge_trial(review, install,
+                is_explained || count_findings(review->findings, "error") > errors_before);
 }
 
 // `env` succeeds only once everything is there, so the fixes that install come before it.
@@ -233,7 +227,7 @@ static void finish_fixes(Review *review) {
     json_t *installing = json_array(), *rest = json_array();
     each_item (finding, review->findings) {
         const char *fix = json_text(finding, "fix");
-        bool installs = !strcmp(json_text(finding, "severity"), "error") && strstr(fix, "install");
+        bool installs = json_text_is(finding, "severity", "error") && strstr(fix, "install");
         json_array_append(installs ? installing : rest, finding);
         json_object_set_new(
             finding, "fix",
@@ -250,8 +244,8 @@ static void offer_plugin(Review *review, const Install *install) {
     bool is_beyond_settings = false;
     each_item (finding, review->findings) {
         const char *fix = json_text(finding, "fix");
-        is_beyond_settings |= strcmp(json_text(finding, "severity"), "error") == 0 &&
-                              (strstr(fix, "install") || *fix == '#');
+        is_beyond_settings |=
+            json_text_is(finding, "severity", "error") && (strstr(fix, "install") || *fix == '#');
     }
     if (ON_WINDOWS || !is_beyond_settings || strcmp(install->framework->trial, "jax") != 0 ||
         install->release < VERSION(0, 6, 0))

@@ -10,8 +10,7 @@ const char *install_title(Arena *arena, const Install *install) {
 static const char *titles(const Review *review) {
     Text text = {.arena = review->arena};
     vec_each (install, &review->installs)
-        text_printf(&text, "%s%s", text.size ? " with " : "",
-                    install_title(review->arena, install));
+        text_add_item(&text, " with ", install_title(review->arena, install));
     return text_string(&text);
 }
 

@@ -47,8 +47,7 @@ static const char *retype(Arena *arena, const char *value, XlaFlags *flags) {
     Text typed = {.arena = arena};
     while (*value) {
         size_t i = 0;
-        while (i < COUNT_OF(lookalikes) &&
-               strncmp(value, lookalikes[i].pasted, strlen(lookalikes[i].pasted)) != 0)
+        while (i < COUNT_OF(lookalikes) && !starts_with(value, lookalikes[i].pasted))
             i++;
         const char *after = value + (i < COUNT_OF(lookalikes) ? strlen(lookalikes[i].pasted) : 1);
         if (i < COUNT_OF(lookalikes) && is_misplaced(&typed, after, *lookalikes[i].typed)) {
@@ -232,9 +231,4 @@ void xla_flags_findings(Arena *arena, const char *fatal_severity, json_t *findin
         add_slip(findings, "warning",
                  "CUDA_DIR is set, but XLA never reads it: in XLA's message it is a placeholder.",
                  corrected_line(arena, &flags, stray));
-}
-
-// mjit itself runs whatever XLA_FLAGS holds.
-void framework_setting_findings(Arena *arena, json_t *findings) {
-    xla_flags_findings(arena, "warning", findings);
 }

@@ -8,10 +8,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_bytecode(const char *text) {
     return starts_with(text, "ML\xefR");
 }

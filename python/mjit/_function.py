@@ -176,8 +176,8 @@ def jit(function: Callable[P, R] | None = None, /, **options: Unpack[Keywords]) 
     """Compiles a NumPy function when it is called, and runs it where its arrays are.
 
     `device="cuda"` runs it on a GPU even for NumPy's arrays, and `math="fast"` relaxes rounding.
-    `route`, `assembler`, `arch`, `without`, `no_cache`, `threads` and `check_bounds` are as on
-    the command line.
+    `route`, `assembler`, `arch`, `without`, `no_cache`, `threads`, `check_bounds` and `tf32` are
+    as on the command line.
     """
     chosen = options_from(options)
     return Function(function, chosen) if function else lambda later: Function(later, chosen)

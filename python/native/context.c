@@ -62,14 +62,6 @@ static PyObject *context_trim(ContextObject *self, PyObject *unused) {
     return Py_NewRef(Py_None);
 }
 
-static PyObject *context_synchronize(ContextObject *self, PyObject *stream) {
-    void *handle = PyLong_AsVoidPtr(stream);
-    mjit_status status = MJIT_OK;
-    if (!PyErr_Occurred())
-        WITHOUT_GIL(status = mjit_synchronize(self->context, handle));
-    return went_well(status) ? Py_NewRef(Py_None) : NULL;
-}
-
 // A consumer renames the capsule that it takes over.
 static void delete_unused(PyObject *capsule) {
     if (!PyCapsule_IsValid(capsule, "dltensor"))
@@ -117,7 +109,6 @@ static PyObject *context_empty(ContextObject *self, PyObject *arguments) {
 
 static PyMethodDef methods[] = {{"report", (PyCFunction)context_report, METH_NOARGS},
                                 {"trim", (PyCFunction)context_trim, METH_NOARGS},
-                                {"synchronize", (PyCFunction)context_synchronize, METH_O},
                                 {"empty", (PyCFunction)context_empty, METH_VARARGS},
                                 {0}};
 

@@ -1,7 +1,7 @@
 // The CPU as a device: its memory is the host's, and its work is done by the time a call returns.
 #include "codegen/route/route.h"
 #include "runtime/device/device.h"
-#include "runtime/device/pool.h"
+#include "runtime/device/thread_pool.h"
 #include "support/rounding.h"
 #include "support/system/file.h"
 
@@ -13,7 +13,7 @@ enum { COPY_PIECE_BYTES = 256 << 10 };
 
 typedef struct CpuDevice {
     Device device;
-    Pool pool;
+    ThreadPool pool;
 } CpuDevice;
 
 typedef struct CpuModule {
@@ -136,11 +136,9 @@ Device *cpu_device_open(const Allocator *allocator, int threads, Error *error) {
     static const DeviceMethods methods = {
         cpu_start, cpu_allocate, cpu_deallocate, cpu_can_reach,   cpu_copy,
         cpu_load,  cpu_unload,   cpu_launch,     cpu_synchronize, cpu_close};
-    CpuDevice *cpu = allocator_resize(allocator, NULL, sizeof *cpu);
-    if (!cpu) {
-        fail_out_of_memory(error);
+    CpuDevice *cpu = allocator_new(allocator, sizeof *cpu, error);
+    if (!cpu)
         return NULL;
-    }
     cpu->device = (Device){.methods = &methods,
                            .allocator = *allocator,
                            .target = target_cpu(route_cpu_lanes(), threads),

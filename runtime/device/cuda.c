@@ -416,11 +416,9 @@ Device *cuda_device_open(const Allocator *allocator, Toolchain *toolchain, int o
     const Driver *driver = toolchain_driver(toolchain, error);
     if (!driver)
         return NULL;
-    CudaDevice *cuda = allocator_resize(allocator, NULL, sizeof *cuda);
-    if (!cuda) {
-        fail_out_of_memory(error);
+    CudaDevice *cuda = allocator_new(allocator, sizeof *cuda, error);
+    if (!cuda)
         return NULL;
-    }
     *cuda = (CudaDevice){.device = {.methods = &methods,
                                     .allocator = *allocator,
                                     .ordinal = ordinal < 0 && !context ? 0 : ordinal},

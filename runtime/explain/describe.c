@@ -105,13 +105,8 @@ static void write_assembly(Text *json, const Journey *journey) {
     write_resource(json, "stack_bytes", log, " bytes stack frame");
     write_resource(json, "spill_bytes", log, " bytes spill stores");
     write_json_string(json, "assembler_log", log);
-    Text digits = {json->arena};
-    for (size_t i = 0; i < journey->cubin.size; i++) {
-        unsigned char byte = (unsigned char)journey->cubin.data[i];
-        text_append(&digits, (char[]){"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]},
-                    2);
-    }
-    write_json_string(json, "cubin", digits.data);
+    write_json_string(json, "cubin",
+                      journey->cubin.size ? hex_encode(json->arena, journey->cubin) : NULL);
 }
 
 static void write_traffic(Text *json, const Kernel *kernel, const int64_t *size_values) {

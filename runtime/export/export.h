@@ -38,7 +38,7 @@ typedef struct Export {
     VEC(ExportDim) dims;
     VEC(ExportArgument) arguments;
     int input_count, output_count;
-    VEC(const char *) names; // taken in the function's scope
+    Strings names; // taken in the function's scope
 
     VEC(ExportVariant) variants; // in the order in which a call tries them
     Executable joint;            // has only a target, and the kernels of all variants

@@ -22,10 +22,6 @@ const char *export_c_type(Type type) {
     return names[type_part(type)];
 }
 
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 // Several exports may be included in one file, so the walker's names get the export's too.
 static void copy_named(Text *out, const Export *export, const char *text, const char *end) {
     static const char *const walker_prefixes[] = {"Step", "STEP_", "step_", "MJIT_CODEGEN_"};

@@ -21,10 +21,6 @@ const char *host_folder_problem(const char *folder, bool for_programs);
 void *locale_set_plain(void);
 void locale_restore(void *previous);
 
-// As strtod and strtof in the C locale.
-double locale_plain_double(const char *string, char **end);
-float locale_plain_float(const char *string, char **end);
-
 // Whether the user's locale, were it adopted, would write numbers so.
 bool locale_has_decimal_comma(void);
 

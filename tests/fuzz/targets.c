@@ -3,15 +3,14 @@
 
 #include "cli/data/npy.h"
 #include "cli/data/picture.h"
-#include "cli/data/print.h"
 #include "cli/data/safetensors.h"
 #include "cli/data/text/table.h"
+#include "cli/data/write.h"
 #include "cli/explain/explain.h"
 #include "codegen/route/llvm/module.h"
 #include "doctor/frameworks/frameworks.h"
 #include "support/hash.h"
 
-#include <string.h>
 #include <zlib.h>
 
 // Printing reads an array's first and last elements, so a shape that lies about its data shows.
@@ -92,7 +91,7 @@ static void feed_table(Arena *arena, Bytes bytes) {
     table.missing = bytes.size % 5 < 2 ? "nan" : NULL;
     table.has_units = bytes.size % 7 < 3;
     if (bytes.size % 3)
-        table.wanted = (Names){wanted, COUNT_OF(wanted), COUNT_OF(wanted)};
+        table.wanted = (Strings){wanted, COUNT_OF(wanted), COUNT_OF(wanted)};
     mjit_tensor array;
     if (table_parse(&table, bytes)) {
         int64_t column = table_find_column(&table, wanted[bytes.size % COUNT_OF(wanted)]);

@@ -79,8 +79,8 @@ Test(runtime_tensor, extents_and_packing_follow_the_strides) {
         mark(&tensor, marks);
         wrong += memchr(marks, true, sizeof marks) != begin ||
                  memrchr(marks, true, sizeof marks) != begin + extent.size - 1;
-        int64_t first = rand_r(&seed) % tensor_elements(&tensor);
-        int64_t count = tensor_elements(&tensor) - first, size = type_bytes(tensor.type);
+        int64_t first = rand_r(&seed) % array_count(&tensor);
+        int64_t count = array_count(&tensor) - first, size = type_bytes(tensor.type);
         char packed[4 * 64];
         tensor_pack(&tensor, first, count, packed);
         for (int64_t i = 0; i < count; i++)

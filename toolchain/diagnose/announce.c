@@ -105,12 +105,12 @@ bool fail_for_lack(Toolchain *toolchain, unsigned lacking, Error *error) {
             continue;
         if (!code || (finding.severity == SEVERITY_ERROR && override_of(component)))
             code = finding.code;
-        text_printf(&message, "%s%s", message.size ? "; " : "", finding.message);
+        text_add_item(&message, "; ", finding.message);
         // One assembler is enough.
         bool spare =
             component == COMPONENT_LIBNVJITLINK && lacking & ONLY(PTXAS) && !override_of(component);
         if (!spare && !strstr(text_string(&fix), finding.fix))
-            text_printf(&fix, "%s%s", fix.size ? "\n" : "", finding.fix);
+            text_add_item(&fix, "\n", finding.fix);
     }
     fail(error, lacking == ONLY(DRIVER) ? MJIT_ERROR_DEVICE : MJIT_ERROR_TOOLCHAIN,
          code ? code : "driver-missing", "%s",

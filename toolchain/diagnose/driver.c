@@ -20,16 +20,17 @@ static bool in_wsl(Toolchain *toolchain) {
 
 static bool in_container(Toolchain *toolchain) {
     return system_has(toolchain, ".dockerenv") || system_has(toolchain, "run/.containerenv") ||
-           system_has(toolchain, ".singularity.d") || setting("KUBERNETES_SERVICE_HOST");
+           system_has(toolchain, ".singularity.d") || variable_value("KUBERNETES_SERVICE_HOST");
 }
 
 static bool has_scheduler(Toolchain *toolchain) {
-    char *list = setting("PATH") ? arena_string(&toolchain->scratch, setting("PATH")) : NULL;
-    for (const char *folder; (folder = strsep(&list, ":"));)
-        if (*folder == '/' && (path_exists(path_join(&toolchain->scratch, folder, "sbatch")) ||
-                               path_exists(path_join(&toolchain->scratch, folder, "qsub"))))
+    Arena *scratch = &toolchain->scratch;
+    Strings folders = split_list(scratch, variable_value("PATH"), ":");
+    vec_each (folder, &folders)
+        if (**folder == '/' && (path_exists(path_join(scratch, *folder, "sbatch")) ||
+                                path_exists(path_join(scratch, *folder, "qsub"))))
             return true;
-    return setting("SLURM_CONF") || setting("SLURM_JOB_ID");
+    return variable_value("SLURM_CONF") || variable_value("SLURM_JOB_ID");
 }
 
 static bool has_nvidia_card(Toolchain *toolchain) {
@@ -37,7 +38,7 @@ static bool has_nvidia_card(Toolchain *toolchain) {
     path_expand(&toolchain->scratch, system_path(&toolchain->scratch, "sys/bus/pci/devices"),
                 "*/vendor", &vendors);
     vec_each (vendor, &vendors)
-        if (strncmp(system_text(toolchain, *vendor), "0x10de", strlen("0x10de")) == 0)
+        if (starts_with(system_text(toolchain, *vendor), "0x10de"))
             return true;
     return false;
 }
@@ -118,7 +119,7 @@ static void explain_no_device(Toolchain *toolchain, const Candidate *candidate, 
         finding->code = "devices-hidden";
         finding->message =
             say(toolchain, "CUDA_VISIBLE_DEVICES is '%s', which hides every GPU", visible);
-        finding->fix = setting("SLURM_JOB_ID")
+        finding->fix = variable_value("SLURM_JOB_ID")
                            ? scheduler_fix
                            : fix_by_unsetting(toolchain, "CUDA_VISIBLE_DEVICES");
     } else if (!ON_WINDOWS) {
@@ -175,7 +176,7 @@ Finding finding_against_driver(Toolchain *toolchain, const Candidate *candidate)
 static const char *jit_switch(void) {
     static const char *const switches[] = {"CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"};
     for (size_t i = 0; i < COUNT_OF(switches); i++)
-        if (setting(switches[i]))
+        if (variable_value(switches[i]))
             return switches[i];
     return NULL;
 }

@@ -47,7 +47,7 @@ const char *fix_by_unlisting(Toolchain *toolchain, const Candidate *candidate) {
         return fix_by_unsetting(toolchain, type_of(candidate)->variable);
     Arena *scratch = &toolchain->scratch;
     const char *folder = path_resolve(scratch, path_parent(scratch, candidate->path));
-    Paths entries = path_split_list(scratch, setting(LOADER_PATH_VARIABLE));
+    Paths entries = path_split_list(scratch, variable_value(LOADER_PATH_VARIABLE));
     Text rest = {.arena = scratch};
     bool listed = false;
     vec_each (entry, &entries)

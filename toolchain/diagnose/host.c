@@ -2,8 +2,6 @@
 #include "support/system/host.h"
 #include "toolchain/diagnose/diagnose.h"
 
-#include <string.h>
-
 static bool is_awkward(const char *path) {
     for (; *path; path++)
         if (*path == ' ' || (unsigned char)*path > 127)
@@ -27,15 +25,16 @@ void add_host_findings(Toolchain *toolchain, Findings *findings) {
              "env --default-signal=CHLD PROGRAM");
     if (locale_has_decimal_comma())
         note(toolchain, findings, "the locale writes numbers with a decimal comma",
-             setting("LC_ALL") ? "export LC_ALL=C.UTF-8" : "export LC_NUMERIC=C");
-    const char *temporary = setting("TMPDIR") ? setting("TMPDIR") : "/tmp";
+             variable_value("LC_ALL") ? "export LC_ALL=C.UTF-8" : "export LC_NUMERIC=C");
+    const char *temporary = variable_value("TMPDIR") ? variable_value("TMPDIR") : "/tmp";
     const char *problem = host_folder_problem(temporary, true);
     if (problem)
         note(toolchain, findings, say(toolchain, "the temporary folder %s %s", temporary, problem),
              "export TMPDIR=\"$HOME/tmp\" && mkdir -p \"$TMPDIR\"");
-    problem = setting("HOME") ? host_folder_problem(setting("HOME"), false) : NULL;
+    problem = variable_value("HOME") ? host_folder_problem(variable_value("HOME"), false) : NULL;
     if (problem)
-        note(toolchain, findings, say(toolchain, "the home folder %s %s", setting("HOME"), problem),
+        note(toolchain, findings,
+             say(toolchain, "the home folder %s %s", variable_value("HOME"), problem),
              "export XDG_CACHE_HOME=\"$(mktemp -d)\"");
     const Candidate *ptxas = toolchain->searches[COMPONENT_PTXAS].chosen;
     if (ptxas && is_awkward(ptxas->path))

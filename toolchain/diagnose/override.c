@@ -22,8 +22,8 @@ static const char *unpaste(Toolchain *toolchain, const char *value) {
                 length -= size;
         }
     }
-    bool home = length && *value == '~' && setting(HOME_VARIABLE);
-    return say(toolchain, "%s%.*s", home ? setting(HOME_VARIABLE) : "", (int)length - home,
+    bool home = length && *value == '~' && variable_value(HOME_VARIABLE);
+    return say(toolchain, "%s%.*s", home ? variable_value(HOME_VARIABLE) : "", (int)length - home,
                value + home);
 }
 
@@ -35,10 +35,10 @@ static const char *file_under(Toolchain *toolchain, const char *root, Component 
 
 static Finding slip(Toolchain *toolchain, const char *variable, const char *problem,
                     const char *meant) {
-    return (Finding){"override-wrong", SEVERITY_ERROR,
-                     say(toolchain, "%s is '%s', which %s", variable, setting(variable), problem),
-                     meant ? fix_by_setting(toolchain, variable, meant)
-                           : fix_by_unsetting(toolchain, variable)};
+    return (Finding){
+        "override-wrong", SEVERITY_ERROR,
+        say(toolchain, "%s is '%s', which %s", variable, variable_value(variable), problem),
+        meant ? fix_by_setting(toolchain, variable, meant) : fix_by_unsetting(toolchain, variable)};
 }
 
 static const char pasted[] = "holds quotes, spaces or a ~ that are not part of the path";
@@ -95,7 +95,7 @@ static Finding slip_in_root(Toolchain *toolchain, const char *variable, const ch
 
 // It only says where to look first, so the search goes on.
 Finding finding_of_wrong_root(Toolchain *toolchain) {
-    const char *value = setting("MJIT_CUDA_ROOT");
+    const char *value = variable_value("MJIT_CUDA_ROOT");
     if (!value || is_root(toolchain, value))
         return (Finding){0};
     Finding finding = slip_in_root(toolchain, "MJIT_CUDA_ROOT", value);

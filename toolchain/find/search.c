@@ -16,17 +16,12 @@ typedef struct Walk {
     Arena scratch;
 } Walk;
 
-const char *setting(const char *name) {
-    const char *value = name ? secure_getenv(name) : NULL;
-    return value && *value ? value : NULL;
-}
-
 const char *override_of(Component component) {
-    return setting(component_types[component].variable);
+    return variable_value(component_types[component].variable);
 }
 
 const char *system_path(Arena *arena, const char *path) {
-    const char *root = setting("MJIT_SYSROOT");
+    const char *root = variable_value("MJIT_SYSROOT");
     return path_join(arena, root ? path_resolve(arena, root) : "/", path);
 }
 
@@ -94,7 +89,7 @@ static void visit(Walk *walk, const char *base, const char *pattern, PlaceKind k
 
 // Whatever the cache's format, it holds each library's path as a string.
 static void visit_loader_cache(Walk *walk) {
-    if (setting("MJIT_SYSROOT"))
+    if (variable_value("MJIT_SYSROOT"))
         return;
     Bytes cache = path_read(&walk->scratch, "/etc/ld.so.cache", MAX_LOADER_CACHE_BYTES);
     const char *pattern = component_types[walk->search->component].files[0];
@@ -121,8 +116,8 @@ static void visit_loaded(Walk *walk) {
 static void visit_releases(Walk *walk) {
     enum { MINORS = 20, NEWEST = 20 * MINORS - 1, OLDEST = 10 * MINORS };
     for (int release = NEWEST; release >= OLDEST; release--) {
-        const char *root = setting(arena_printf(&walk->scratch, "%s%d_%d", walk->place->variable,
-                                                release / MINORS, release % MINORS));
+        const char *root = variable_value(arena_printf(
+            &walk->scratch, "%s%d_%d", walk->place->variable, release / MINORS, release % MINORS));
         if (root && path_is_absolute(root))
             visit(walk, root, "", PLACE_ROOT);
     }
@@ -132,8 +127,8 @@ static void visit_releases(Walk *walk) {
 // mjit's own counts as asking for that.
 static void visit_variable(Walk *walk) {
     const SearchPlace *place = walk->place;
-    const char *value = setting(place->variable);
-    if (value && strncmp(place->variable, "MJIT_", strlen("MJIT_")) == 0) {
+    const char *value = variable_value(place->variable);
+    if (value && starts_with(place->variable, "MJIT_")) {
         visit(walk, path_absolute(&walk->scratch, value), place->pattern, place->kind);
         return;
     }

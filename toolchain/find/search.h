@@ -3,6 +3,7 @@
 #ifndef MJIT_TOOLCHAIN_FIND_SEARCH_H
 #define MJIT_TOOLCHAIN_FIND_SEARCH_H
 
+#include "support/variable.h"
 #include "support/vec.h"
 #include "toolchain/find/layout.h"
 
@@ -28,9 +29,6 @@ Candidate *search_after(Search *search, const Candidate *candidate);
 
 // Looks in one place only, which need not be in the table.
 void search_in(Search *search, const char *folder, PlaceKind kind);
-
-// An environment variable; null if it is unset or empty, or the program is set-uid.
-const char *setting(const char *name);
 
 // The value of the component's MJIT_ variable, or null.
 const char *override_of(Component component);

@@ -179,7 +179,7 @@ static const char *from_system(Arena *arena, Manager manager, Component componen
 const char *install_component(Arena *arena, Installer installer, Component component, int cuda,
                               int arch, bool again) {
     Manager manager = installer.manager;
-    if ((manager == BY_CONDA || manager == BY_PIXI) && conda_serves(arena, installer, cuda))
+    if (is_conda_like(installer) && conda_serves(arena, installer, cuda))
         return conda_packages(arena, installer,
                               arena_printf(arena, "%s cuda-version=%d.%d",
                                            packages[component].conda, MAJOR_OF(cuda),

@@ -33,6 +33,10 @@ typedef struct Installer {
     bool lacks_pip;
 } Installer;
 
+static inline bool is_conda_like(Installer installer) {
+    return installer.manager == BY_CONDA || installer.manager == BY_PIXI;
+}
+
 // For an environment on this machine. `python` may be null.
 Installer installer_of_environment(Arena *arena, const char *prefix, const char *python);
 

@@ -53,17 +53,17 @@ Installer installer_of_environment(Arena *arena, const char *prefix, const char 
 }
 
 Installer installer_of_machine(Arena *arena) {
-    if (setting("VIRTUAL_ENV"))
-        return installer_of_environment(arena, setting("VIRTUAL_ENV"), NULL);
-    if (setting("CONDA_PREFIX")) {
-        Installer installer = installer_of_environment(arena, setting("CONDA_PREFIX"), NULL);
+    if (variable_value("VIRTUAL_ENV"))
+        return installer_of_environment(arena, variable_value("VIRTUAL_ENV"), NULL);
+    if (variable_value("CONDA_PREFIX")) {
+        Installer installer = installer_of_environment(arena, variable_value("CONDA_PREFIX"), NULL);
         installer.manager = installer.manager == BY_PIXI ? BY_PIXI : BY_CONDA;
         return installer;
     }
     if (ON_WINDOWS)
         return (Installer){BY_WHEEL_ASIDE};
     const char *root = system_path(arena, "");
-    if (setting("MODULEPATH"))
+    if (variable_value("MODULEPATH"))
         return (Installer){BY_MODULE};
     if (system_is(arena, "nixos"))
         return (Installer){BY_NIX};

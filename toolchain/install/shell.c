@@ -15,7 +15,7 @@ static const char *powershell_string(Arena *arena, const char *word) {
     Text quoted = {.arena = arena};
     for (const char *at = word; *at; at++) {
         // To PowerShell, the four curly single quotes are quotes too.
-        bool is_curly = !strncmp(at, "\xe2\x80", 2) && at[2] && strchr("\x98\x99\x9a\x9b", at[2]);
+        bool is_curly = starts_with(at, "\xe2\x80") && at[2] && strchr("\x98\x99\x9a\x9b", at[2]);
         text_append(&quoted, at, is_curly ? 3 : *at == '\'');
         text_append(&quoted, at, 1);
     }
@@ -38,7 +38,7 @@ const char *shell_words(Arena *arena, Shell shell, const char *words) {
     Text quoted = {.arena = arena};
     char *rest = arena_string(arena, words);
     for (const char *word; (word = strsep(&rest, " "));)
-        text_printf(&quoted, "%s%s", quoted.size ? " " : "", shell_word(arena, shell, word));
+        text_add_item(&quoted, " ", shell_word(arena, shell, word));
     return text_string(&quoted);
 }
 

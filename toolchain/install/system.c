@@ -10,9 +10,9 @@ enum { FIRST_BLACKWELL = 100, FIRST_MAXWELL = 50 };
 
 static bool release_file_says(Arena *arena, const char *key, const char *words) {
     Bytes release = path_read(arena, system_path(arena, "etc/os-release"), 4096);
-    char *lines = release.data ? arena_string(arena, release.data) : NULL;
-    for (const char *line; (line = strsep(&lines, "\n"));)
-        if (strncmp(line, key, strlen(key)) == 0 && strstr(line, words))
+    Strings lines = split_list(arena, release.data, "\n");
+    vec_each (line, &lines)
+        if (starts_with(*line, key) && strstr(*line, words))
             return true;
     return false;
 }
@@ -112,7 +112,7 @@ const char *install_driver(Arena *arena, int arch) {
 }
 
 const char *install_c_compiler(Arena *arena, Installer installer, bool with_headers) {
-    if (installer.manager == BY_CONDA || installer.manager == BY_PIXI)
+    if (is_conda_like(installer))
         return install_conda_packages(arena, installer, "gcc");
     if (system_is(arena, "debian"))
         return arena_printf(arena, "sudo apt install gcc libc6-dev%s",

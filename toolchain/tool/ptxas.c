@@ -45,7 +45,7 @@ bool ptxas_probe(Candidate *candidate, bool thorough, Arena *arena) {
         return false;
     }
     // nvcc gives its version in the same words.
-    if (strncmp(text_string(&result.output), "nvcc:", strlen("nvcc:")) == 0)
+    if (starts_with(text_string(&result.output), "nvcc:"))
         return fail_broken(candidate, arena, "is nvcc, not the ptxas beside it");
     if (!thorough || probe->cuda < CUDA(11, 0))
         return true;

@@ -88,15 +88,6 @@ static uint32_t plain_character(uint32_t character) {
     return character == '\r' ? '\n' : character;
 }
 
-static char *put_utf8(char *at, uint32_t character) {
-    static const uint8_t lead[] = {0, 0xc0, 0xe0, 0xf0};
-    int more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    *at++ = (char)(lead[more] | character >> 6 * more);
-    while (more--)
-        *at++ = (char)(0x80 | (character >> 6 * more & 0x3f));
-    return at;
-}
-
 Decoder decoder_for(Arena *arena, const char *source, Bytes first) {
     return (Decoder){arena, source, detect_encoding(first)};
 }
@@ -146,7 +137,7 @@ char *decode_some(Decoder *decoder, Bytes *bytes, bool last, char *to) {
                              ? character
                              : plain_character(character);
         if (plain != DROPPED && !(character == '\n' && decoder->after_return))
-            to = put_utf8(to, plain);
+            to = utf8_encode(to, plain);
         decoder->after_return = character == '\r';
     }
     decoder->offset += offset;

@@ -31,7 +31,7 @@ bool rows_open(RowReader *reader, Storage *storage, const char *source, Bytes fi
         return false;
     const char *text = reader->at = reader->stream.text;
     // Excel's way of naming the delimiter overrides any that is being tried.
-    if (strncmp(text, "sep=", 4) == 0 && text[4] && text[5] == '\n') {
+    if (starts_with(text, "sep=") && text[4] && text[5] == '\n') {
         reader->delimiter = delimiter == '\n' ? '\n' : text[4];
         reader->at += 6;
         reader->line++;
@@ -105,7 +105,7 @@ static bool grow_cells(RowReader *reader) {
 static const char *split_row(RowReader *reader, Row *row) {
     bool spaced = reader->delimiter == ' ';
     const char *at = past_padding(reader, reader->at);
-    if (*at == '`' && strncmp(at, "```", 3) == 0) // pasted from Markdown
+    if (*at == '`' && starts_with(at, "```")) // pasted from Markdown
         at += strcspn(at, "\n");
     *row = (Row){.line = reader->line,
                  .comment = starts_comment(reader, at) && (spaced || at[1] != reader->delimiter)};

@@ -18,7 +18,7 @@ typedef struct DataTable {
     Storage *storage;
     const char *source;
     DecimalMark mark;    // DECIMAL_EITHER leaves it to the numbers themselves
-    Names wanted;        // the columns that will be looked for; they help to find the header
+    Strings wanted;      // the columns that will be looked for; they help to find the header
     const char *missing; // the number that an empty or NA cell stands for; null refuses them
     bool has_units;      // rows of units below the header are to be left out
 
@@ -30,7 +30,7 @@ typedef struct DataTable {
     int64_t units_end;  // rows of data above this line look like units
     int64_t row_count;
     ColumnSurvey *columns;
-    Names notes; // what was passed over, for the user to see
+    Strings notes; // what was passed over, for the user to see
 } DataTable;
 
 // ---- table.c ----

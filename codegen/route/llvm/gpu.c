@@ -203,10 +203,6 @@ static void add_launch_directives(Text *out, const Kernel *kernel) {
         text_printf(out, ".explicitcluster\n.reqnctapercluster %d, 1, 1\n", kernel->cluster);
 }
 
-static bool starts_with(const char *string, const char *prefix) {
-    return !strncmp(string, prefix, strlen(prefix));
-}
-
 // Adds the directives before the entry's body, and drops the comments around inline PTX.
 static const char *finish_ptx(Module *module, const char *ptx) {
     Text out = {.arena = module->arena};

@@ -36,7 +36,7 @@ static const char *built_archs(const Review *review, const Framework *framework)
         split_list(arena, arena_printf(arena, "%.*s", (int)strcspn(list, "]"), list), "[', ");
     Text text = {.arena = arena};
     vec_each (name, &names)
-        text_printf(&text, "%s%s", text.size ? " " : "", *name);
+        text_add_item(&text, " ", *name);
     return text.data;
 }
 

@@ -194,14 +194,12 @@ ExitStatus doctor_log(Invocation *invocation) {
     storage_free(&storage);
     if (!findings)
         return EXIT_PROGRAM;
-    size_t count = 0;
-    each_item (finding, findings)
-        count += strcmp(json_text(finding, "severity"), "note") != 0;
+    int count = count_problems(findings);
     const char *verdict =
-        count ? arena_printf(arena, "The log shows %zu known failure%s.", count,
-                             count == 1 ? "" : "s")
-              : "The log shows no known failure, so mjit cannot say what went wrong. `mjit doctor "
-                "--for FRAMEWORK` examines this machine instead.";
+        count
+            ? arena_printf(arena, "The log shows %d known failure%s.", count, count == 1 ? "" : "s")
+            : "The log shows no known failure, so mjit cannot say what went wrong. `mjit doctor "
+              "--for FRAMEWORK` examines this machine instead.";
     if (option_given(invocation, "--json")) {
         print_json(json_pack("{si ss so}", "version", 1, "verdict", verdict, "findings", findings));
         return EXIT_DONE;

@@ -38,7 +38,7 @@ int ending_unrelated_line(Arena *arena, const Transcript *transcript) {
     int line = 1, last = 0;
     for (const char *at = transcript->text; *at; at++) {
         line += *at == '\n';
-        if (*at == 'E' && (!strncmp(at, "Error: ", 7) || !strncmp(at, "Exception: ", 11)))
+        if (*at == 'E' && (starts_with(at, "Error: ") || starts_with(at, "Exception: ")))
             last = line;
     }
     const char *error = last ? line_text(arena, transcript, last) : "";

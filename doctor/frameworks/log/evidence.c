@@ -255,7 +255,7 @@ static const char *python_in(Arena *arena, const Evidence *evidence, bool is_ven
                    : arena_printf(arena, "%s/bin/python", evidence->installer.prefix);
     if (is_venv)
         return arena_printf(arena, "%s\\Scripts\\python.exe", evidence->installer.prefix);
-    return is_conda_like(&evidence->installer) || has_any(evidence->installer.prefix, "python")
+    return is_conda_like(evidence->installer) || has_any(evidence->installer.prefix, "python")
                ? arena_printf(arena, "%s\\python.exe", evidence->installer.prefix)
                : NULL;
 }
@@ -277,9 +277,9 @@ static void find_environment(Arena *arena, const Transcript *transcript, Evidenc
     installer->conda = has_any(paths, "micromamba") ? "micromamba" : NULL;
     if (!prefix)
         return;
-    evidence->system_python = !*prefix || !strcmp(prefix, "/usr") ||
-                              !strcmp(prefix, "/usr/local") ||
-                              (!is_venv && !is_conda_like(installer) && has_any(prefix, "/.local"));
+    evidence->system_python =
+        !*prefix || !strcmp(prefix, "/usr") || !strcmp(prefix, "/usr/local") ||
+        (!is_venv && !is_conda_like(*installer) && has_any(prefix, "/.local"));
     installer->python = python_in(arena, evidence, is_venv);
 }
 

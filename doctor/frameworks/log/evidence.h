@@ -19,10 +19,6 @@ typedef struct Evidence {
 
 Evidence evidence_gather(Arena *arena, const Transcript *transcript);
 
-static inline bool is_conda_like(const Installer *installer) {
-    return installer->manager == BY_CONDA || installer->manager == BY_PIXI;
-}
-
 // The framework that was running where `match` is, or null.
 const char *evidence_framework(const Transcript *transcript, const PhraseMatch *match);
 

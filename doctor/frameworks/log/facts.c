@@ -85,7 +85,7 @@ static void add_environment(LogFacts *facts, const Evidence *evidence) {
     const char *python = installer->python   ? installer->python
                          : evidence->windows ? "python"
                                              : "python3";
-    add_truth(facts, "conda", is_conda_like(installer));
+    add_truth(facts, "conda", is_conda_like(*installer));
     add_truth(facts, "pixi", installer->manager == BY_PIXI);
     add_truth(facts, "uv", installer->manager == BY_UV);
     add_truth(facts, "system_python", evidence->system_python);
@@ -93,9 +93,9 @@ static void add_environment(LogFacts *facts, const Evidence *evidence) {
     add(facts, "python", shell_program(facts->arena, installer->shell, python));
     add(facts, "python_version", evidence->python_version);
     add(facts, "prefix",
-        installer->prefix          ? installer->prefix
-        : is_conda_like(installer) ? "$CONDA_PREFIX"
-                                   : NULL);
+        installer->prefix           ? installer->prefix
+        : is_conda_like(*installer) ? "$CONDA_PREFIX"
+                                    : NULL);
     add(facts, "uv_install", uv_install(facts->arena, installer, python));
 }
 
@@ -128,7 +128,7 @@ LogFacts facts_from(Arena *arena, const Evidence *evidence, const char *framewor
     return facts;
 }
 
-const char *facts_value(const LogFacts *facts, const char *name) {
+static const char *facts_value(const LogFacts *facts, const char *name) {
     vec_each (fact, &facts->list)
         if (strcmp(fact->name, name) == 0)
             return fact->value;

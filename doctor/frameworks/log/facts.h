@@ -19,8 +19,7 @@ typedef struct LogFacts {
 LogFacts facts_from(Arena *arena, const Evidence *evidence, const char *framework,
                     const PhraseMatch *match);
 
-// In these three, a name that is no fact is an internal error, which is left in the arena's.
-const char *facts_value(const LogFacts *facts, const char *name);
+// In these two, a name that is no fact is an internal error, which is left in the arena's.
 bool facts_allow(const LogFacts *facts, const char *guard);
 const char *facts_fill_in(const LogFacts *facts, const char *form); // null if a blank is unknown
 

@@ -2,6 +2,8 @@
 // stood before each. Matching is memmem for a phrase's first words, then backtracking for the rest.
 #include "doctor/frameworks/log/transcript.h"
 
+#include "support/text.h"
+
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
@@ -67,18 +69,18 @@ static size_t tag_length(const char *text) {
 
 // What a launcher puts before each line of a worker's output.
 static size_t rank_length(const char *text) {
-    size_t digits = strncmp(text, "[rank", 5) ? 0 : strspn(text + 5, "0123456789");
-    return digits && !strncmp(text + 5 + digits, "]:", 2) ? digits + 7 : 0;
+    size_t digits = starts_with(text, "[rank") ? strspn(text + 5, "0123456789") : 0;
+    return digits && starts_with(text + 5 + digits, "]:") ? digits + 7 : 0;
 }
 
 // "&#39;" and "&quot;", also when escaped again as "&amp;quot;", and JSON's "\u2019".
 static size_t entity_length(const char *text) {
-    if (!strncmp(text, "\\u", 2) && strspn(text + 2, "0123456789abcdefABCDEF") >= 4)
+    if (starts_with(text, "\\u") && strspn(text + 2, "0123456789abcdefABCDEF") >= 4)
         return 6;
     if (*text != '&')
         return 0;
     size_t start = 1;
-    while (!strncmp(text + start, "amp;", 4))
+    while (starts_with(text + start, "amp;"))
         start += 4;
     size_t end = start + (text[start] == '#');
     while (end < start + 8 && isalnum((unsigned char)text[end]))
@@ -88,9 +90,9 @@ static size_t entity_length(const char *text) {
 
 // A line break spelt out in a notebook or a repr, as opposed to the start of "\nvvm".
 static size_t spelt_break_length(const char *text) {
-    if (!strncmp(text, "\\r\\n", 4))
+    if (starts_with(text, "\\r\\n"))
         return 4;
-    return !strncmp(text, "\\n", 2) && text[2] != 'v' ? 2 : 0;
+    return starts_with(text, "\\n") && text[2] != 'v' ? 2 : 0;
 }
 
 static Gap widen(Gap gap, char character, bool starts_line) {

@@ -5,6 +5,7 @@
 
 #include "support/clock.h"
 #include "support/embed.h"
+#include "toolchain/release.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +14,7 @@ extern const char trial_script[];
 EMBED(trial_script, TRIAL_FILE);
 
 #define MARK "\nmjit-trial "
-enum { USUAL_LIMIT_SECONDS = 120, DEFAULT_ARCH = 90 };
+enum { USUAL_LIMIT_SECONDS = 120 };
 
 static double limit_ms(void) {
     const char *given = variable_value("MJIT_TRIAL_TIMEOUT");

@@ -29,7 +29,7 @@ static const char *doctor_findings(const Stage *stage, const char *command, cons
     char printed[1 << 14] = "";
     FILE *stream = fmemopen(printed, sizeof printed - 1, "w");
     each_item (finding, findings)
-        if (stream && strcmp(json_text(finding, "code"), code) == 0)
+        if (stream && json_text_is(finding, "code", code))
             print_finding(finding, stream);
     if (stream)
         fclose(stream);

@@ -44,7 +44,7 @@ static void list_real(Text *list, const char *name, const char *version, const c
 static void list_component(Text *list, const char *name, const json_t *component) {
     list_real(list, name, json_text(component, "version"), json_text(component, "chosen"));
     each_item (candidate, json_object_get(component, "candidates")) {
-        bool is_refused = strcmp(json_text(candidate, "verdict"), "refused") == 0;
+        bool is_refused = json_text_is(candidate, "verdict", "refused");
         if (!is_refused || (strcmp(name, "libdevice") != 0 && *json_text(candidate, "version")))
             list_real(list, name, json_text(candidate, "version"), json_text(candidate, "path"));
     }

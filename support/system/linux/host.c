@@ -52,11 +52,11 @@ void locale_restore(void *previous) {
     uselocale(previous);
 }
 
-double locale_plain_double(const char *string, char **end) {
+double text_to_double(const char *string, char **end) {
     return strtod_l(string, end, c_locale());
 }
 
-float locale_plain_float(const char *string, char **end) {
+float text_to_float(const char *string, char **end) {
     return strtof_l(string, end, c_locale());
 }
 

@@ -43,11 +43,11 @@ void locale_restore(void *previous) {
     (void)previous;
 }
 
-double locale_plain_double(const char *string, char **end) {
+double text_to_double(const char *string, char **end) {
     return strtod(string, end);
 }
 
-float locale_plain_float(const char *string, char **end) {
+float text_to_float(const char *string, char **end) {
     return strtof(string, end);
 }
 

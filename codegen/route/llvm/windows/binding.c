@@ -81,7 +81,7 @@ static Paths places_to_look(Arena *arena) {
     if (loader_path_of(file_name, own))
         vec_push(arena, &folders, path_parent(arena, own));
     for (size_t i = 0; i < COUNT_OF(below); i++) {
-        Paths entries = path_split_list(arena, setting(below[i][0]));
+        Paths entries = path_split_list(arena, variable_value(below[i][0]));
         vec_each (entry, &entries)
             if (path_is_absolute(*entry))
                 path_expand(arena, *entry, below[i][1], &folders);
@@ -92,7 +92,7 @@ static Paths places_to_look(Arena *arena) {
 static void find_llvm(void) {
     Error error = {0};
     Arena arena = {.error = &error};
-    const char *named = setting(variable);
+    const char *named = variable_value(variable);
     Paths folders = named ? (Paths){0} : places_to_look(&arena);
     if (named)
         try_file(&arena, path_is_folder(named) ? path_join(&arena, named, file_name) : named);
@@ -111,7 +111,7 @@ bool route_has_llvm(void) {
 static bool fail_for(Error *error, const char *user) {
     fail(error, MJIT_ERROR_TOOLCHAIN, "llvm-missing", "%s needs LLVM, and %s", user,
          *llvm.problem ? llvm.problem : "no LLVM-C.dll was found");
-    if (setting(variable))
+    if (variable_value(variable))
         error_set_fix(error, "have %s name the %s of LLVM %d or later, or unset it", variable,
                       file_name, OLDEST_LLVM);
     error_set_fix(error, "winget install LLVM.LLVM");

@@ -1,6 +1,6 @@
 #include "doctor/frameworks/places/places.h"
 
-const ToolkitPart parts[COMPONENT_COUNT] = {
+const ToolkitPart toolkit_parts[COMPONENT_COUNT] = {
     [COMPONENT_LIBDEVICE] = {"nvvm/libdevice", "libdevice.10.bc"},
     [COMPONENT_PTXAS] = {"bin", "{ptxas,nvlink,fatbinary,nvdisasm}"},
     [COMPONENT_LIBNVVM] = {"nvvm/lib64", "libnvvm.so*"},

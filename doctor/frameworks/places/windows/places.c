@@ -2,7 +2,7 @@
 // Windows itself. NVRTC does ask, for its builtins.
 #include "doctor/frameworks/places/places.h"
 
-const ToolkitPart parts[COMPONENT_COUNT] = {
+const ToolkitPart toolkit_parts[COMPONENT_COUNT] = {
     [COMPONENT_LIBDEVICE] = {"nvvm/libdevice", "libdevice.10.bc"},
     [COMPONENT_PTXAS] = {"bin", "{ptxas,nvlink,fatbinary,nvdisasm}.exe"},
     [COMPONENT_LIBNVVM] = {"nvvm/bin", "nvvm64_*.dll"},

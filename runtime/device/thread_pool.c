@@ -1,6 +1,6 @@
 // The caller posts a job and starts on it at once. Workers join as they wake, so a short job never
 // waits for a sleeping thread. Everyone takes pieces from one counter, smaller ones near the end.
-#include "runtime/device/pool.h"
+#include "runtime/device/thread_pool.h"
 
 #include "runtime/device/quota.h"
 #include "support/system/host.h"
@@ -30,7 +30,7 @@ static void take_pieces(PoolJob *job, int threads) {
 }
 
 static void *serve(void *argument) {
-    Pool *pool = argument;
+    ThreadPool *pool = argument;
     mutex_lock(&pool->lock);
     while (!pool->stopping) {
         if (!pool->vacancies) {
@@ -51,7 +51,7 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-static void reset(Pool *pool) {
+static void reset(ThreadPool *pool) {
     mutex_init(&pool->lock);
     condition_init(&pool->job_posted);
     condition_init(&pool->job_left);
@@ -62,7 +62,7 @@ static void reset(Pool *pool) {
 
 // A child of fork has none of the workers, and its lock may be held for ever. The first thread to
 // notice starts afresh; this is false for the others meanwhile.
-static bool adopt(Pool *pool) {
+static bool adopt(ThreadPool *pool) {
     int self = host_process_id(), owner = pool->process;
     if (owner != self && owner != -self &&
         atomic_compare_exchange_strong(&pool->process, &owner, -self))
@@ -70,7 +70,7 @@ static bool adopt(Pool *pool) {
     return pool->process == self;
 }
 
-static void start_workers(Pool *pool, int wanted) {
+static void start_workers(ThreadPool *pool, int wanted) {
     if (!pool->workers)
         pool->workers =
             allocator_resize(&pool->allocator, NULL, (size_t)pool->threads * sizeof(Thread));
@@ -79,7 +79,7 @@ static void start_workers(Pool *pool, int wanted) {
         pool->worker_count++;
 }
 
-static bool post(Pool *pool, PoolJob *job) {
+static bool post(ThreadPool *pool, PoolJob *job) {
     int helpers = (int)(job->count < pool->threads ? job->count : pool->threads) - 1;
     if (helpers < 1 || !adopt(pool))
         return false;
@@ -97,7 +97,7 @@ static bool post(Pool *pool, PoolJob *job) {
     return idle;
 }
 
-void pool_run(Pool *pool, int64_t count, PoolWork *work, void *user) {
+void pool_run(ThreadPool *pool, int64_t count, PoolWork *work, void *user) {
     PoolJob job = {.work = work, .user = user, .count = count};
     if (!post(pool, &job)) {
         work(user, 0, count);
@@ -112,12 +112,12 @@ void pool_run(Pool *pool, int64_t count, PoolWork *work, void *user) {
     mutex_unlock(&pool->lock);
 }
 
-void pool_init(Pool *pool, const Allocator *allocator, int threads) {
-    *pool = (Pool){.allocator = *allocator, .threads = threads};
+void pool_init(ThreadPool *pool, const Allocator *allocator, int threads) {
+    *pool = (ThreadPool){.allocator = *allocator, .threads = threads};
     reset(pool);
 }
 
-void pool_free(Pool *pool) {
+void pool_free(ThreadPool *pool) {
     adopt(pool);
     mutex_lock(&pool->lock);
     pool->stopping = true;

@@ -1,4 +1,4 @@
-#include "runtime/device/pool.h"
+#include "runtime/device/thread_pool.h"
 
 #include <criterion/criterion.h>
 #include <sched.h>
@@ -32,7 +32,7 @@ static void meet(void *arrived, int64_t first, int64_t end) {
 }
 
 Test(runtime_pool, callers_may_share_it) {
-    Pool pool;
+    ThreadPool pool;
     pool_init(&pool, &(Allocator){0}, THREADS);
     pthread_t other;
     void *result;
@@ -44,7 +44,7 @@ Test(runtime_pool, callers_may_share_it) {
 }
 
 Test(runtime_pool, all_threads_work_before_and_after_a_fork) {
-    Pool pool;
+    ThreadPool pool;
     pool_init(&pool, &(Allocator){0}, THREADS);
     _Atomic int arrived = 0;
     pool_run(&pool, THREADS, meet, &arrived);

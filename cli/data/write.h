@@ -1,6 +1,6 @@
-// Arrays as tables and as pictures. All take C-order arrays.
-#ifndef MJIT_CLI_DATA_PRINT_H
-#define MJIT_CLI_DATA_PRINT_H
+// Writes arrays as tables and as pictures. All take C-order arrays.
+#ifndef MJIT_CLI_DATA_WRITE_H
+#define MJIT_CLI_DATA_WRITE_H
 
 #include "cli/data/array.h"
 #include "support/print/print.h"
