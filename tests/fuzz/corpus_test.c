@@ -45,7 +45,7 @@ static mjit_status feed_within(const FuzzTarget *target, Bytes bytes, Ration *ra
 static void fail_allocations(const FuzzTarget *target, const char *path, Bytes bytes) {
     Ration whole = {0};
     mjit_status usual = feed_within(target, bytes, &whole);
-    long step = failure_step(whole.allocations, 40);
+    long step = failure_step(whole.allocations, 200);
     for (long nth = whole.allocations; nth > 0; nth -= step) {
         mjit_status status = feed_within(target, bytes, &(Ration){.failing = nth});
         cr_assert(status == usual || status == MJIT_ERROR_MEMORY, "allocation %ld of %s", nth,

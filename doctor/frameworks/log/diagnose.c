@@ -67,9 +67,9 @@ static bool is_outlived(const Diagnosis *diagnosis, int line) {
 }
 
 static void report(Diagnosis *diagnosis, const Failure *failure, const Symptom *symptom,
-                   const LogFacts *facts, int line) {
+                   const LogFacts *facts, const char *cause, int line) {
     Text message = {.arena = diagnosis->arena}, script = {.arena = diagnosis->arena};
-    text_add(&message, facts_fill_in(facts, symptom->cause));
+    text_add(&message, cause);
     bool is_open = is_error(symptom) && !symptom->is_settled;
     vec_each (advice, &symptom->advice) {
         const char *text = advice->kind == ADVICE_MAYBE ? NULL : fitted(facts, advice);
@@ -134,8 +134,9 @@ static bool consider(Diagnosis *diagnosis, const Failure *failure, const Symptom
             (symptom->is_last_resort && is_outlived(diagnosis, match.line)))
             return false;
         LogFacts facts = facts_at(diagnosis, symptom, &match);
-        if (facts_fill_in(&facts, symptom->cause) && facts_allow(&facts, symptom->guard)) {
-            report(diagnosis, failure, symptom, &facts, match.line);
+        const char *cause = facts_fill_in(&facts, symptom->cause);
+        if (cause && facts_allow(&facts, symptom->guard)) {
+            report(diagnosis, failure, symptom, &facts, cause, match.line);
             return true;
         }
     }
