@@ -15,6 +15,8 @@ static void *reallocate(void *user, void *block, size_t bytes) {
         return NULL;
     }
     long nth = ++host->allocations, failing = host->failing_allocation;
+    if (host->on_allocation)
+        host->on_allocation(host);
     if (nth == failing || (failing && nth > failing && host->stays_failing))
         return NULL;
     void *resized = realloc(block, bytes);
@@ -155,12 +157,18 @@ void standin_forget(void) {
     scratch_write_text("driver-calls", "");
 }
 
-int standin_calls(const char *prefix) {
+int standin_calls_after(long *offset, const char *prefix) {
+    FILE *file = fopen(scratch_path("driver-calls"), "rb");
+    cr_assert(file && fseek(file, *offset, SEEK_SET) == 0);
     int count = 0;
-    for (const char *line = scratch_read("driver-calls", NULL); *line;
-         line = strchr(line, '\n') + 1)
+    for (char line[1024]; fgets(line, sizeof line, file); *offset += (long)strlen(line))
         count += strncmp(line, prefix, strlen(prefix)) == 0;
+    fclose(file);
     return count;
+}
+
+int standin_calls(const char *prefix) {
+    return standin_calls_after(&(long){0}, prefix);
 }
 
 long failure_step(long count, int points) {

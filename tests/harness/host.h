@@ -13,6 +13,7 @@ typedef struct Host {
     _Atomic long allocations, live_blocks;
     long failing_allocation; // counted from 1; 0 for none
     bool stays_failing;      // so do all later ones
+    void (*on_allocation)(struct Host *host);
     _Atomic int notices;
     char log[16384];
 } Host;
@@ -49,6 +50,8 @@ void standin_install(void);
 void standin_install_blas(void);
 // How many calls since the last standin_forget began with `prefix`.
 int standin_calls(const char *prefix);
+// The same from an offset in the record, which then moves to its end.
+int standin_calls_after(long *offset, const char *prefix);
 void standin_forget(void);
 
 // How far apart to fail `count` allocations or calls, for `points` of them or MJIT_TEST_FAILURES.

@@ -4,11 +4,13 @@
 // long.
 #include "runtime/context.h"
 #include "support/dlpack.h"
+#include "support/vec.h"
 #include "tests/harness/host.h"
 #include "tests/harness/program/backend.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unwind.h>
 
 enum { ROWS = 300, COLUMNS = 400 };
 
@@ -38,11 +40,15 @@ static const char *const programs[] = {
 static const char *const shortest[] = {"out x = 2 * x[::-1]", NULL};
 
 typedef struct Attempt {
-    Host host;
+    Host host; // first, so that its hook can find the rest
     const char *text, *stage;
     mjit_program *program;
     mjit_tensor x, y;
     mjit_text result;
+    long counted_from; // the host's allocations before this try
+    VEC(long) points;  // which of this try's to fail
+    Table stacks;      // the hashes of the call stacks that have allocated
+    Arena arena;
 } Attempt;
 
 static float data[ROWS][COLUMNS];
@@ -151,15 +157,47 @@ static mjit_status try_entry(Attempt *attempt, const Entry *entry, Digest *text)
     return status;
 }
 
+static void add_point(Host *host) {
+    Attempt *attempt = (Attempt *)host;
+    vec_push(&attempt->arena, &attempt->points, host->allocations - attempt->counted_from);
+}
+
+typedef struct CallStack {
+    uintptr_t frames[14]; // the innermost, of which up to eight belong to the allocating itself
+    size_t depth;
+} CallStack;
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *user) {
+    CallStack *stack = user;
+    stack->frames[stack->depth++] = _Unwind_GetIP(frame);
+    return stack->depth < COUNT_OF(stack->frames) ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+static void add_point_if_stack_is_new(Host *host) {
+    Attempt *attempt = (Attempt *)host;
+    CallStack stack = {0};
+    _Unwind_Backtrace(add_frame, &stack);
+    uint64_t hash = hash_bytes(0, stack.frames, sizeof stack.frames);
+    if (!attempt->points.count || !table_next(&attempt->stacks, hash, &(uint32_t){0})) {
+        table_insert(&attempt->arena, &attempt->stacks, hash, 1);
+        add_point(host);
+    }
+}
+
 // Once memory has run out it may stay out, so every other try also fails all that follows.
-static void fail_allocations(Attempt *attempt, const Entry *entry) {
+static void fail_points(Attempt *attempt, const Entry *entry, void (*choose)(Host *host)) {
     Host *host = &attempt->host;
     Digest expected, found;
     assert_ok(try_entry(attempt, entry, &expected));
-    long before = host->allocations;
+    attempt->counted_from = host->allocations;
+    attempt->points.count = 0;
+    host->on_allocation = choose;
     assert_ok(try_entry(attempt, entry, &found));
-    long count = host->allocations - before, blocks = host->live_blocks, refusals = 0;
-    for (long nth = count, step = failure_step(count, entry->points); nth > 0; nth -= step) {
+    host->on_allocation = NULL;
+    long count = host->allocations - attempt->counted_from;
+    long blocks = host->live_blocks, refusals = 0, left = attempt->points.count;
+    for (long step = failure_step(left, entry->points); left > 0; left -= step) {
+        long nth = attempt->points.items[left - 1];
         host->failing_allocation = host->allocations + nth;
         host->stays_failing = nth % 2;
         mjit_status status = try_entry(attempt, entry, &found);
@@ -175,8 +213,22 @@ static void fail_allocations(Attempt *attempt, const Entry *entry) {
     cr_expect_eq(found.low, expected.low, "%s", entry->name);
 }
 
+static void fail_allocations(Attempt *attempt, const Entry *entry) {
+    fail_points(attempt, entry, add_point);
+}
+
+// An export compiles a program many times over, and LLVM and ptxas run in every try, so failing
+// each allocation would take days. This fails the first that each call stack makes.
+static void fail_call_stacks(Attempt *attempt, const Entry *entry) {
+    fail_points(attempt, entry, add_point_if_stack_is_new);
+}
+
+// The record grows with every try, so only its new part is read.
 static int driver_calls(void) {
-    return standin_calls("") - standin_calls("cublas");
+    static long all_read, blas_read;
+    static int count;
+    count += standin_calls_after(&all_read, "") - standin_calls_after(&blas_read, "cublas");
+    return count;
 }
 
 // The stand-in counts over the whole process, so each rule aims past the calls made so far.
@@ -213,6 +265,8 @@ static int accept_callback(void *user, int64_t id, const mjit_tensor *values, in
 static void sweep(Sweep *fail_each, mjit_options options, const Entry *entries,
                   const char *const *texts) {
     static Attempt attempt;
+    static Error error;
+    attempt = (Attempt){.arena = {&error}};
     options.callback = accept_callback;
     options.threads = 1;
     host_open(&attempt.host, options);
@@ -224,6 +278,7 @@ static void sweep(Sweep *fail_each, mjit_options options, const Entry *entries,
             fail_each(&attempt, entry);
     }
     host_close(&attempt.host);
+    arena_free(&attempt.arena);
 }
 
 static const mjit_options on_standin = {
@@ -269,6 +324,6 @@ Test(runtime_failure, allocations_while_compiling) {
         cr_skip_test("there is no assembler");
     const Entry entries[] = {
         {"c", emit, 3, true}, {"explain", explain, 3}, {"module", explain_module, 5}, {0}};
-    sweep(fail_allocations, (mjit_options){.arch = "sm_90"}, entries,
+    sweep(fail_call_stacks, (mjit_options){.arch = "sm_90"}, entries,
           test_setting("MJIT_TEST_FAILURES", NULL) ? programs : shortest);
 }
