@@ -126,10 +126,17 @@ NodeId graph_constant(Graph *graph, Type type, Scalar value) {
     return graph_add(graph, &(Node){.op = OP_CONSTANT, .type = type, .constant = value});
 }
 
+NodeId graph_integer(Graph *graph, int64_t number) {
+    return graph_constant(graph, MJIT_I64, (Scalar){.bits = (uint64_t)number});
+}
+
+NodeId graph_filled(Graph *graph, Type type, const Shape *shape, Scalar value) {
+    return graph_broadcast(graph, graph_constant(graph, type, value), shape);
+}
+
 NodeId graph_size(Graph *graph, Size size) {
     if (size_is_constant(graph->sizes, size))
-        return graph_constant(graph, MJIT_I64,
-                              (Scalar){.bits = (uint64_t)size_peek(graph->sizes, size)});
+        return graph_integer(graph, size_peek(graph->sizes, size));
     return graph_add(graph, &(Node){.op = OP_SIZE, .type = MJIT_I64, .size = size});
 }
 
@@ -197,12 +204,7 @@ NodeId graph_broadcast(Graph *graph, NodeId operand, const Shape *shape) {
     if (failed(graph->arena->error))
         return NO_NODE;
     AxisMap map[MAX_RANK] = {0};
-    for (int axis = 0; axis < own->rank; axis++) {
-        int target = axis + shape->rank - own->rank;
-        bool repeats =
-            own->dims[axis] != shape->dims[target] && size_is(graph->sizes, own->dims[axis], 1);
-        map[axis] = (AxisMap){.from = repeats ? NO_AXIS : target, .step = 1};
-    }
+    broadcast_map(graph->sizes, own, shape, map);
     return graph_view(graph, operand, shape, map);
 }
 
@@ -257,8 +259,7 @@ static NodeId add_masked_update(Graph *graph, Node node, NodeId base, NodeId pat
                                 const NodeId *places) {
     Shape shape = graph_node(graph, patch)->shape;
     if (!mask)
-        mask =
-            graph_broadcast(graph, graph_constant(graph, MJIT_BOOL, (Scalar){.bits = 1}), &shape);
+        mask = graph_filled(graph, MJIT_BOOL, &shape, (Scalar){.bits = 1});
     NodeId operands[UPDATE_STARTS + MAX_RANK] = {base, patch, mask};
     for (int axis = 0; axis < node.shape.rank; axis++)
         operands[UPDATE_STARTS + axis] = places[axis];
@@ -332,6 +333,17 @@ NodeId graph_scan(Graph *graph, Reducer reducer, NodeId operand, int axis) {
     return graph_add(graph, &node);
 }
 
+NodeId graph_behind_views(const Graph *graph, NodeId id) {
+    while (graph_node(graph, id)->op == OP_VIEW || graph_node(graph, id)->op == OP_RESHAPE)
+        id = graph_node(graph, id)->operands[0];
+    return id;
+}
+
+Scalar graph_evaluate(const Graph *graph, const Node *node, const Scalar *operands) {
+    Type last = graph_node(graph, node->operands[node->operand_count - 1])->type;
+    return scalar_apply(node->op, node->type, last, operands);
+}
+
 bool graph_is_size(const Graph *graph, NodeId id, Size *size) {
     const Node *node = graph_node(graph, id);
     if (node->op == OP_CONSTANT && node->type == MJIT_I64)
@@ -361,25 +373,4 @@ const Output *graph_find_shape_output(const Graph *graph, const char *name) {
             strcmp(output->name + length, SHAPE_SUFFIX) == 0)
             return output;
     return NULL;
-}
-
-bool shape_is_single(const Shape *shape) {
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (shape->dims[axis] != SIZE_ONE)
-            return false;
-    return true;
-}
-
-Size shape_elements(Sizes *sizes, const Shape *shape) {
-    Size elements = SIZE_ONE;
-    for (int axis = 0; axis < shape->rank; axis++)
-        elements = size_mul(sizes, elements, shape->dims[axis]);
-    return elements;
-}
-
-bool shape_equal(Sizes *sizes, const Shape *a, const Shape *b) {
-    bool equal = a->rank == b->rank;
-    for (int axis = 0; equal && axis < a->rank; axis++)
-        equal = size_equal(sizes, a->dims[axis], b->dims[axis]);
-    return equal;
 }

@@ -5,27 +5,11 @@
 
 #include "ir/notice.h"
 #include "ir/reducer.h"
-#include "ir/size.h"
-
-// One more than a program may use, for the axis that holds the parts of a complex number.
-enum { MAX_RANK = MJIT_MAX_RANK + 1 };
+#include "ir/shape.h"
 
 // Node 0 is a placeholder scalar. Builders give it after any failure, and accept it.
 typedef uint32_t NodeId;
 enum { NO_NODE = 0 };
-
-typedef struct Shape {
-    int rank;
-    Size dims[MAX_RANK];
-} Shape;
-
-// Along one axis: start + step * index[from], or just start when `from` is NO_AXIS.
-typedef struct AxisMap {
-    int from;
-    Size start;
-    int64_t step;
-} AxisMap;
-enum { NO_AXIS = -1 };
 
 // Byte offsets into the program's text; both 0 for none.
 typedef struct Span {
@@ -147,9 +131,10 @@ NodeId graph_input(Graph *graph, int argument, Type type, const Shape *shape);
 NodeId graph_constant_array(Graph *graph, const ConstantArray *array); // an INPUT too
 const mjit_tensor *graph_input_tensor(const Graph *graph, const Node *input);
 NodeId graph_constant(Graph *graph, Type type, Scalar value); // a scalar
-NodeId graph_size(Graph *graph, Size size);                   // an i64 scalar
-NodeId graph_iota(Graph *graph, const Shape *shape,
-                  int axis); // i64: each element's index on `axis`
+NodeId graph_integer(Graph *graph, int64_t number);           // an i64 scalar
+NodeId graph_size(Graph *graph, Size size);                   // the same
+NodeId graph_filled(Graph *graph, Type type, const Shape *shape, Scalar value);
+NodeId graph_iota(Graph *graph, const Shape *shape, int axis); // i64: each element's index there
 
 // Operands share one shape. Those past the operation's arity are ignored.
 NodeId graph_apply(Graph *graph, Op op, NodeId a, NodeId b, NodeId c);
@@ -209,6 +194,9 @@ enum { NOTICE_PREVIOUS, NOTICE_WHEN, NOTICE_VALUES }; // its operands
 NodeId graph_reduce(Graph *graph, Reducer reducer, NodeId operand, uint32_t axes);
 NodeId graph_scan(Graph *graph, Reducer reducer, NodeId operand, int axis); // inclusive
 
+NodeId graph_behind_views(const Graph *graph, NodeId id); // and reshapes
+// What an elementwise node makes of one value of each operand.
+Scalar graph_evaluate(const Graph *graph, const Node *node, const Scalar *operands);
 // Whether the node is an i64 scalar that a size could stand for, and which.
 bool graph_is_size(const Graph *graph, NodeId id, Size *size);
 
@@ -218,9 +206,5 @@ bool graph_is_size(const Graph *graph, NodeId id, Size *size);
 // Makes that output. A length is an i64 scalar, or NO_NODE for the whole of `output`'s axis.
 Output graph_shape_output(Graph *graph, Output output, const NodeId *lengths);
 const Output *graph_find_shape_output(const Graph *graph, const char *name); // or null
-
-bool shape_is_single(const Shape *shape); // it has one element in every call
-Size shape_elements(Sizes *sizes, const Shape *shape);
-bool shape_equal(Sizes *sizes, const Shape *a, const Shape *b);
 
 #endif

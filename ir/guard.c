@@ -76,6 +76,10 @@ int64_t size_pin(Sizes *sizes, Size size) {
     return value;
 }
 
+Size size_settle(Sizes *sizes, Size length) {
+    return size_at_most(sizes, length, 1) ? size_constant(sizes, size_pin(sizes, length)) : length;
+}
+
 int64_t size_round_up(Sizes *sizes, Size size, int64_t limit) {
     int64_t power = 1;
     while (power < limit && !size_surely_at_most(sizes, size, power))

@@ -102,6 +102,8 @@ bool size_is(Sizes *sizes, Size size, int64_t number);
 bool size_at_most(Sizes *sizes, Size size, int64_t number);
 bool size_divisible(Sizes *sizes, Size size, int64_t divisor);
 int64_t size_pin(Sizes *sizes, Size size);
+// A length that is 0 or 1 in this call as a constant, since such axes behave differently.
+Size size_settle(Sizes *sizes, Size length);
 // The least power of two that is surely at least `size`, but no more than `limit`.
 int64_t size_round_up(Sizes *sizes, Size size, int64_t limit);
 

@@ -146,7 +146,7 @@ static Size dim_length(const Bindings *bindings, const mjit_input_info *input, i
     else if (own && !size_equal(s->sizes, length, fact_of(s, FACT_VALUE, own, 0, name)))
         decline(s, "shape-mismatch", "the dim '%s' is bound to another length than '%s' has", name,
                 input->name);
-    return settled(s, length);
+    return size_settle(s->sizes, length);
 }
 
 // A weak scalar converts to the declared type, unless that would lose its kind.

@@ -13,13 +13,7 @@ NodeId apply2(Graph *graph, Op op, NodeId a, NodeId b) {
 
 NodeId number_like(Graph *graph, NodeId like, double number) {
     const Node *node = graph_node(graph, like);
-    return graph_broadcast(
-        graph, graph_constant(graph, node->type, scalar_from_double(node->type, number)),
-        &node->shape);
-}
-
-NodeId index_number(Graph *graph, int64_t number) {
-    return graph_constant(graph, MJIT_I64, (Scalar){.bits = (uint64_t)number});
+    return graph_filled(graph, node->type, &node->shape, scalar_from_double(node->type, number));
 }
 
 NodeId zero_unless(Graph *graph, NodeId mask, NodeId value) {
@@ -114,17 +108,10 @@ Cotangent derived(Cotangent from, NodeId value) {
     return (Cotangent){value, from.when, .is_dirty = from.when != NO_NODE};
 }
 
-static bool is_empty(const Shape *shape) {
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (shape->dims[axis] == SIZE_ZERO)
-            return true;
-    return false;
-}
-
 // An empty array gets no cotangent, so no rule meets one.
 void contribute(Reverse *r, NodeId id, Cotangent part) {
     Graph *graph = r->graph;
-    if (!is_active(r, id) || !part.value || is_empty(&graph_node(graph, id)->shape))
+    if (!is_active(r, id) || !part.value || shape_is_always_empty(&graph_node(graph, id)->shape))
         return;
     reach_cotangent(r, id);
     Cotangent *sum = &adjoint_of(r, id)->cotangent;

@@ -86,9 +86,8 @@ void pull_reduce(Reverse *r, NodeId id, Cotangent cotangent) {
 
 static NodeId flipped(Graph *graph, NodeId id, int along) {
     const Shape *shape = &graph_node(graph, id)->shape;
-    AxisMap map[MAX_RANK] = {0};
-    for (int axis = 0; axis < shape->rank; axis++)
-        map[axis] = (AxisMap){axis, SIZE_ZERO, 1};
+    AxisMap map[MAX_RANK];
+    identity_map(map);
     map[along] = (AxisMap){along, size_offset(graph->sizes, shape->dims[along], -1), -1};
     return graph_view(graph, id, shape, map);
 }
@@ -188,7 +187,8 @@ static void split_assignment(ScatterParts *parts) {
     const Shape *shape = &graph_node(graph, parts->mask)->shape;
     Shape flat = {1, {shape_elements(graph->sizes, shape)}};
     NodeId turns = graph_reshape(graph, graph_iota(graph, &flat, 0), shape);
-    NodeId none = graph_broadcast(graph, index_number(graph, -1), &graph_node(graph, whole)->shape);
+    NodeId none =
+        graph_broadcast(graph, graph_integer(graph, -1), &graph_node(graph, whole)->shape);
     NodeId last = gathered(parts, scattered(parts, OP_MAXIMUM, none, turns));
     parts->counts = mask_and(graph, parts->counts, apply2(graph, OP_EQ, last, turns));
 }

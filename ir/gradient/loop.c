@@ -23,7 +23,7 @@ typedef VEC(Carried) Carries;
 typedef VEC(NodeId) NodeIds;
 
 static NodeId plus(Graph *graph, NodeId index, int64_t number) {
-    return apply2(graph, OP_ADD, index, index_number(graph, number));
+    return apply2(graph, OP_ADD, index, graph_integer(graph, number));
 }
 
 // ---- Arrays with a row for each step ----
@@ -40,13 +40,12 @@ static Shape row_shape(Graph *graph, NodeId value) {
 static NodeId blank_rows(Graph *graph, NodeId like, Size count) {
     Shape shape = row_shape(graph, like);
     shape.dims[0] = count;
-    return graph_broadcast(graph, graph_constant(graph, graph_node(graph, like)->type, (Scalar){0}),
-                           &shape);
+    return graph_filled(graph, graph_node(graph, like)->type, &shape, (Scalar){0});
 }
 
 static void row_starts(Graph *graph, NodeId row, NodeId *starts) {
     for (int axis = 0; axis < MAX_RANK; axis++)
-        starts[axis] = axis ? index_number(graph, 0) : row;
+        starts[axis] = axis ? graph_integer(graph, 0) : row;
 }
 
 static NodeId write_row(Graph *graph, NodeId rows, NodeId row, NodeId value) {
@@ -188,13 +187,13 @@ NodeId primal(Reverse *r, NodeId id) {
 static NodeId count_ones(Graph *graph, NodeId bits) {
     static const int64_t masks[] = {0x5555555555555555, 0x3333333333333333, 0x0f0f0f0f0f0f0f0f};
     for (int level = 0; level < (int)COUNT_OF(masks); level++) {
-        NodeId mask = index_number(graph, masks[level]);
+        NodeId mask = graph_integer(graph, masks[level]);
         NodeId high = apply2(graph, OP_AND,
-                             apply2(graph, OP_SHR, bits, index_number(graph, 1 << level)), mask);
+                             apply2(graph, OP_SHR, bits, graph_integer(graph, 1 << level)), mask);
         bits = apply2(graph, OP_ADD, apply2(graph, OP_AND, bits, mask), high);
     }
-    NodeId total = apply2(graph, OP_MUL, bits, index_number(graph, 0x0101010101010101));
-    return apply2(graph, OP_SHR, total, index_number(graph, 56));
+    NodeId total = apply2(graph, OP_MUL, bits, graph_integer(graph, 0x0101010101010101));
+    return apply2(graph, OP_SHR, total, graph_integer(graph, 56));
 }
 
 // A loop that is being built, with a counter, and with a condition unless its count is a size.
@@ -207,11 +206,11 @@ typedef struct NewLoop {
 static NewLoop begin_loop(Reverse *r, NodeId enclosing, NodeId count) {
     Graph *graph = r->graph;
     NewLoop loop = {graph_region(graph, enclosing), .count = count};
-    loop.counter = graph_carry(graph, loop.region, index_number(graph, 0));
+    loop.counter = graph_carry(graph, loop.region, graph_integer(graph, 0));
     NodeId next = plus(graph, loop.counter, 1);
     if (!graph_is_size(graph, count, &(Size){0})) {
         NodeId goes_on =
-            graph_carry(graph, loop.region, apply2(graph, OP_LT, index_number(graph, 0), count));
+            graph_carry(graph, loop.region, apply2(graph, OP_LT, graph_integer(graph, 0), count));
         vec_push(r->arena, &loop.carried, (Carried){goes_on, apply2(graph, OP_LT, next, count)});
     }
     vec_push(r->arena, &loop.carried, (Carried){loop.counter, next});
@@ -232,7 +231,7 @@ static NodeId end_loop(Graph *graph, const NewLoop *loop, const Size *bound) {
 static void restore_from_checkpoints(Reverse *r, Frame *frame, NewLoop *backward,
                                      const Carries *forward) {
     Graph *graph = r->graph;
-    NodeId zero = index_number(graph, 0), step = frame->step;
+    NodeId zero = graph_integer(graph, 0), step = frame->step;
     NodeId latest = apply2(graph, OP_AND, step, plus(graph, step, 1));
     latest = zero_unless(graph, apply2(graph, OP_LT, zero, backward->counter), latest);
     NodeId from_slot = count_ones(graph, latest), slot = count_ones(graph, step);
@@ -347,7 +346,7 @@ void pull_loop(Reverse *r, NodeId loop) {
     Graph *graph = r->graph;
     const Node *node = graph_node(graph, loop);
     Frame frame = {r->frame, r->frame ? r->frame->depth + 1 : 1, node->operands[0]};
-    NodeId steps = NO_NODE, when = NO_NODE, zero = index_number(graph, 0);
+    NodeId steps = NO_NODE, when = NO_NODE, zero = graph_integer(graph, 0);
     Carries forward = list_carries(r, &frame, loop, &steps);
     if (!find_use(r, &forward, &when))
         return;

@@ -90,7 +90,6 @@ NodeId number_like(Graph *graph, NodeId like, double number);
 NodeId zero_unless(Graph *graph, NodeId mask, NodeId value); // NO_NODE is a mask that always holds
 NodeId mask_and(Graph *graph, NodeId a, NodeId b);
 NodeId mask_or(Graph *graph, NodeId a, NodeId b);
-NodeId index_number(Graph *graph, int64_t number);
 
 // A bit for each axis along which the node may vary.
 uint32_t axes_of_variation(const Graph *graph, NodeId id);

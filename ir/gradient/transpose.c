@@ -166,9 +166,8 @@ void pull_reshape(Reverse *r, NodeId id, Cotangent cotangent) {
 
 void pull_concat(Reverse *r, NodeId id, Cotangent cotangent) {
     const Node *node = graph_node(r->graph, id);
-    AxisMap map[MAX_RANK] = {0};
-    for (int axis = 0; axis < node->shape.rank; axis++)
-        map[axis] = (AxisMap){axis, SIZE_ZERO, 1};
+    AxisMap map[MAX_RANK];
+    identity_map(map);
     for (uint32_t i = 0; i < node->operand_count; i++) {
         const Shape *piece = &graph_node(r->graph, node->operands[i])->shape;
         if (is_active(r, node->operands[i]))

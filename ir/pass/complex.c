@@ -17,11 +17,6 @@ static Shape with_last_axis(Shape shape, Size length) {
     return shape;
 }
 
-static void identity_map(AxisMap *map) {
-    for (int axis = 0; axis < MAX_RANK; axis++)
-        map[axis] = (AxisMap){.from = axis, .step = 1};
-}
-
 static NodeId input_part(Graph *graph, const Node *node, Size part) {
     Shape stored = with_last_axis(node->shape, size_constant(graph->sizes, 2));
     AxisMap map[MAX_RANK];

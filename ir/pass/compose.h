@@ -31,7 +31,7 @@ static inline NodeId choose(Graph *graph, NodeId condition, NodeId yes, NodeId n
 // An infinite value saturates in an integer or a bool.
 static inline NodeId filled_with(Graph *graph, Type type, const Shape *shape, double value) {
     Scalar scalar = type == MJIT_BOOL ? (Scalar){value > 0} : scalar_from_double(type, value);
-    return graph_broadcast(graph, graph_constant(graph, type, scalar), shape);
+    return graph_filled(graph, type, shape, scalar);
 }
 
 static inline NodeId integer_like(Graph *graph, NodeId like, int64_t value) {

@@ -81,10 +81,6 @@ static bool can_count_steps(Feedback *feedback, Size later_steps) {
     return true;
 }
 
-static NodeId integer(Graph *graph, int64_t number) {
-    return graph_constant(graph, MJIT_I64, scalar_from_integer(MJIT_I64, number));
-}
-
 // A size as arithmetic on scalars, in which the counter has moved on by the steps that have
 // elapsed.
 static NodeId counting_size(const Feedback *feedback, Size size) {
@@ -103,7 +99,7 @@ static NodeId counting_size(const Feedback *feedback, Size size) {
         return graph_size(graph, size);
     NodeId a = counting_size(feedback, node.a);
     if (node.kind == SIZE_SUM)
-        a = graph_apply(graph, OP_MUL, a, integer(graph, node.number), NO_NODE);
+        a = graph_apply(graph, OP_MUL, a, graph_integer(graph, node.number), NO_NODE);
     return graph_apply(graph, ops[node.kind], a, counting_size(feedback, node.b), NO_NODE);
 }
 
@@ -176,8 +172,10 @@ static void build_loop(Feedback *feedback, Size count, Carried *carried) {
     Graph *graph = feedback->graph;
     uint32_t carried_count = 1;
     feedback->region = graph_region(graph, NO_NODE);
-    feedback->elapsed = carried[0].carry = graph_carry(graph, feedback->region, integer(graph, 0));
-    carried[0].next = graph_apply(graph, OP_ADD, feedback->elapsed, integer(graph, 1), NO_NODE);
+    feedback->elapsed = carried[0].carry =
+        graph_carry(graph, feedback->region, graph_integer(graph, 0));
+    carried[0].next =
+        graph_apply(graph, OP_ADD, feedback->elapsed, graph_integer(graph, 1), NO_NODE);
     vec_each (output, &feedback->old->outputs) {
         int argument = replaced_input(feedback, output);
         if (argument < 0)

@@ -1,12 +1,8 @@
 // Identities that hold for every value, NaN, infinities and signed zeros included. Few of the real
 // numbers' do: x + 0 is not x when x is -0, and x * 0 is not 0 when x is infinite.
-#include "ir/pass/rewrite.h"
+#include "ir/pass/compose.h"
 
 #include <math.h>
-
-static NodeId apply2(Graph *graph, Op op, NodeId a, NodeId b) {
-    return simplified_apply(graph, op, a, b, NO_NODE);
-}
 
 static bool is_number(const Graph *graph, NodeId id, double number) {
     Scalar value;

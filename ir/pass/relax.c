@@ -14,21 +14,16 @@ static bool may_round(const Node *node) {
     }
 }
 
-static NodeId behind_views(const Graph *graph, NodeId id) {
-    while (graph_node(graph, id)->op == OP_VIEW || graph_node(graph, id)->op == OP_RESHAPE)
-        id = graph_node(graph, id)->operands[0];
-    return id;
-}
-
 // A chain ends at the factor of a matrix product, since tensor cores take halves.
 static const bool *find_factors(const Graph *graph) {
     bool *is_factor = arena_new(graph->arena, bool, graph->nodes.count);
     vec_each (sum, &graph->nodes) {
         const Node *product = graph_node(graph, sum->op == OP_REDUCE ? sum->operands[0] : NO_NODE);
         for (int side = 0; is_factor && product->op == OP_MUL && side < 2; side++) {
-            const Node *factor = graph_node(graph, behind_views(graph, product->operands[side]));
+            const Node *factor =
+                graph_node(graph, graph_behind_views(graph, product->operands[side]));
             if (factor->op == OP_CAST && graph_node(graph, product->operands[side])->op == OP_VIEW)
-                is_factor[behind_views(graph, factor->operands[0])] = true;
+                is_factor[graph_behind_views(graph, factor->operands[0])] = true;
         }
     }
     return is_factor;

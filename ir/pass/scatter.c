@@ -314,8 +314,7 @@ static NodeId lower_scatter(Rewrite *rewrite, NodeId id, const Node *node) {
     if (node->op != OP_SCATTER)
         return simplified(graph, node);
     Shape shape = node_shape(graph, node->operands[UPDATE_PATCH]);
-    if (size_is(graph->sizes, shape_elements(graph->sizes, &node->shape), 0) ||
-        size_is(graph->sizes, shape_elements(graph->sizes, &shape), 0))
+    if (shape_is_empty(graph->sizes, &node->shape) || shape_is_empty(graph->sizes, &shape))
         return node->operands[UPDATE_BASE];
     Scatter scatter = read_scatter(graph, node);
     Rows rows = find_rows(graph, &scatter);

@@ -27,7 +27,7 @@ double splat_value(const Graph *graph, NodeId id) {
 }
 
 NodeId splat(Graph *graph, const Node *like, Scalar value) {
-    return graph_broadcast(graph, graph_constant(graph, like->type, value), &like->shape);
+    return graph_filled(graph, like->type, &like->shape, value);
 }
 
 NodeId splat_number(Graph *graph, NodeId like, double value) {
@@ -36,17 +36,6 @@ NodeId splat_number(Graph *graph, NodeId like, double value) {
 }
 
 // ---- Views ----
-
-static AxisMap compose(Sizes *sizes, AxisMap inner, const AxisMap *outer) {
-    if (inner.from == NO_AXIS)
-        return inner;
-    AxisMap next = outer[inner.from];
-    // Steps overflow only along an axis too short to take one.
-    return (AxisMap){.from = next.from,
-                     .start =
-                         size_add(sizes, inner.start, size_scale(sizes, next.start, inner.step)),
-                     .step = (int64_t)((uint64_t)inner.step * (uint64_t)next.step)};
-}
 
 // Finds the piece of a concatenation that holds a fixed index, and makes the index relative to that
 // piece. It gives NO_NODE if the piece is not known.
@@ -79,7 +68,7 @@ static NodeId look_through(Graph *graph, const Node *source, AxisMap *map) {
     AxisMap composed[MAX_RANK];
     int rank = graph_node(graph, source->operands[0])->shape.rank;
     for (int axis = 0; axis < rank; axis++)
-        composed[axis] = compose(graph->sizes, source->map[axis], map);
+        composed[axis] = compose_maps(graph->sizes, source->map[axis], map);
     for (int axis = 0; axis < rank; axis++)
         map[axis] = composed[axis];
     return source->operands[0];
@@ -102,24 +91,6 @@ NodeId simplified_view(Graph *graph, NodeId operand, const Shape *shape, const A
     return graph_view(graph, operand, shape, own);
 }
 
-// A reshape that only adds and drops axes of length 1 is a view.
-static bool reshape_as_view(const Shape *from, const Shape *to, AxisMap *map) {
-    int next = 0;
-    for (int axis = 0; axis < from->rank; axis++) {
-        map[axis] = (AxisMap){.from = NO_AXIS};
-        if (from->dims[axis] == SIZE_ONE)
-            continue;
-        while (next < to->rank && to->dims[next] == SIZE_ONE)
-            next++;
-        if (next == to->rank || to->dims[next] != from->dims[axis])
-            return false;
-        map[axis] = (AxisMap){.from = next++, .step = 1};
-    }
-    while (next < to->rank && to->dims[next] == SIZE_ONE)
-        next++;
-    return next == to->rank;
-}
-
 static NodeId simplify_reshape(Graph *graph, const Node *node) {
     NodeId operand = node->operands[0];
     if (graph_node(graph, operand)->op == OP_RESHAPE)
@@ -128,7 +99,7 @@ static NodeId simplify_reshape(Graph *graph, const Node *node) {
     if (source->op == OP_VIEW && graph_node(graph, source->operands[0])->shape.rank == 0)
         return graph_broadcast(graph, source->operands[0], &node->shape);
     AxisMap map[MAX_RANK];
-    if (reshape_as_view(&source->shape, &node->shape, map))
+    if (reshape_map(&source->shape, &node->shape, map))
         return simplified_view(graph, operand, &node->shape, map);
     return graph_reshape(graph, operand, &node->shape);
 }
@@ -175,9 +146,8 @@ static NodeId simplify_elementwise(Graph *graph, const Node *node) {
     bool constant = true;
     for (uint32_t i = 0; i < node->operand_count; i++)
         constant = constant && is_splat(graph, node->operands[i], &values[i]);
-    Type type = graph_node(graph, node->operands[node->operand_count - 1])->type;
     if (constant)
-        return splat(graph, node, scalar_apply(node->op, node->type, type, values));
+        return splat(graph, node, graph_evaluate(graph, node, values));
     uint32_t varying = varying_axes(graph, node);
     if (varying != (1U << node->shape.rank) - 1)
         return sink_broadcast(graph, node, varying);
@@ -219,7 +189,7 @@ static NodeId simplify_concat(Graph *graph, const Node *node) {
 
 static NodeId simplify_update(const Graph *graph, const Node *node) {
     const Shape *patch = &graph_node(graph, node->operands[1])->shape;
-    if (is_empty_along(patch, UINT32_MAX))
+    if (shape_is_always_empty(patch))
         return node->operands[0];
     for (int axis = 0; axis < patch->rank; axis++)
         if (patch->dims[axis] != node->shape.dims[axis])
@@ -254,7 +224,7 @@ static NodeId simplify_dynamic_slice(Graph *graph, const Node *node) {
 
 static bool does_nothing(const Graph *graph, const Node *update) {
     return splat_value(graph, update->operands[UPDATE_MASK]) == 0 ||
-           is_empty_along(&graph_node(graph, update->operands[UPDATE_PATCH])->shape, UINT32_MAX);
+           shape_is_always_empty(&graph_node(graph, update->operands[UPDATE_PATCH])->shape);
 }
 
 // A while loop ends only when its condition is false.

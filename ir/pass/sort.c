@@ -27,8 +27,7 @@ NodeId sorting_order(Graph *graph, NodeId operand, bool descends) {
 static NodeId first_elements(Graph *graph, NodeId operand, Size kept) {
     Shape shape = node_shape(graph, operand);
     AxisMap map[MAX_RANK];
-    for (int axis = 0; axis < MAX_RANK; axis++)
-        map[axis] = (AxisMap){.from = axis, .step = 1};
+    identity_map(map);
     shape.dims[shape.rank - 1] = kept;
     return simplified_view(graph, operand, &shape, map);
 }
@@ -112,7 +111,7 @@ static NodeId lower_sort(Rewrite *rewrite, NodeId id, const Node *node) {
     Graph *graph = rewrite->graph;
     if (node->op != OP_SORT)
         return simplified(graph, node);
-    if (size_is(graph->sizes, shape_elements(graph->sizes, &node->shape), 0))
+    if (shape_is_empty(graph->sizes, &node->shape))
         return filled_with(graph, node->type, &node->shape, 0);
     SortRule rule = node->sort;
     Size kept = node->shape.dims[rule.axis];

@@ -11,12 +11,6 @@ static int64_t clamp(double number, int64_t low, int64_t high) {
 
 // ---- Masks ----
 
-static NodeId behind_views(const Graph *graph, NodeId id) {
-    while (graph_node(graph, id)->op == OP_VIEW || graph_node(graph, id)->op == OP_RESHAPE)
-        id = graph_node(graph, id)->operands[0];
-    return id;
-}
-
 // The view's axis whose indices are those of its operand's `axis`, or NO_AXIS.
 static int axis_through(const Graph *graph, const Node *view, int axis) {
     if (axis == NO_AXIS)
@@ -40,7 +34,7 @@ static void shorten_to_mask(const Interpreter *interpreter, NodeId mask, int64_t
     const Node *node = graph_node(graph, mask);
     if (node->op == OP_LT) {
         int axis = counted_axis(graph, node->operands[0], 0);
-        const NodeMemo *length = &interpreter->memos[behind_views(graph, node->operands[1])];
+        const NodeMemo *length = &interpreter->memos[graph_behind_views(graph, node->operands[1])];
         if (axis != NO_AXIS && length->elements == 1 && length->is_held)
             lengths[axis] = clamp(length->held.only.high, 0, lengths[axis]);
     } else if (node->op == OP_AND && depth < DEEPEST_MASK) {
@@ -63,7 +57,7 @@ NodeId reduction_mask(const Graph *graph, NodeId id) {
     bool one_axis = !(node->fold.axes & (node->fold.axes - 1));
     if (select->op != OP_SELECT || (reducer_info(reducer)->needs_position && !one_axis))
         return NO_NODE;
-    const Node *filler = graph_node(graph, behind_views(graph, select->operands[2]));
+    const Node *filler = graph_node(graph, graph_behind_views(graph, select->operands[2]));
     if (filler->op != OP_CONSTANT || type_is(filler->type, KIND_COMPLEX))
         return NO_NODE;
     double value = scalar_to_double(filler->type, filler->constant);

@@ -204,7 +204,7 @@ static Object pad_with_constants(Elaborator *e, Object array, Object fills, cons
                 background);
         }
     }
-    if (stopped(e) || size_is(e->sizes, shape_elements(e->sizes, &own), 0))
+    if (stopped(e) || shape_is_empty(e->sizes, &own))
         return background;
     return array_value(e, graph_update(e->graph, background.node, array.node, map));
 }

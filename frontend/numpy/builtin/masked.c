@@ -46,8 +46,7 @@ static Object filled_outside(Elaborator *e, NodeId node, NodeId real, double fil
     Shape shape = shape_of(e, array);
     Scalar scalar =
         array.type == MJIT_BOOL ? (Scalar){fill > 0} : scalar_from_double(array.type, fill);
-    NodeId padding =
-        graph_broadcast(e->graph, graph_constant(e->graph, array.type, scalar), &shape);
+    NodeId padding = graph_filled(e->graph, array.type, &shape, scalar);
     return real ? array_value(e, graph_apply(e->graph, OP_SELECT, real, node, padding)) : array;
 }
 

@@ -32,8 +32,8 @@ static Size missing_length(Elaborator *e, Shape own, Shape known) {
                 known.dims[i] = own.dims[j] = SIZE_ONE;
         }
     }
-    return settle_dim(e, size_floor_div(e->sizes, shape_elements(e->sizes, &own),
-                                        shape_elements(e->sizes, &known)));
+    return size_settle(e->sizes, size_floor_div(e->sizes, shape_elements(e->sizes, &own),
+                                                shape_elements(e->sizes, &known)));
 }
 
 static Object reshape_to(Elaborator *e, const Call *call) {

@@ -50,22 +50,13 @@ static bool add_term(Affine *sum, int64_t factor, NodeId node) {
     return true;
 }
 
-static bool is_size_node(Elaborator *e, NodeId id, Size *size) {
-    const Node *node = graph_node(e->graph, id);
-    if (node->op != OP_CONSTANT && node->op != OP_SIZE)
-        return false;
-    *size =
-        node->op == OP_SIZE ? node->size : size_constant(e->sizes, (int64_t)node->constant.bits);
-    return true;
-}
-
 // Adds factor * node to the sum. False if the result would be too large.
 static bool add_node(Elaborator *e, Affine *sum, int64_t factor, NodeId id, int *visits) {
     const Node *node = graph_node(e->graph, id);
     Size size;
     if (--*visits < 0 || factor > MAX_FACTOR || factor < -MAX_FACTOR || stopped(e))
         return false;
-    if (is_size_node(e, id, &size))
+    if (graph_is_size(e->graph, id, &size))
         return add_constant(e, sum, factor, size);
     if (node->op == OP_NEG)
         return add_node(e, sum, -factor, node->operands[0], visits);
@@ -73,8 +64,8 @@ static bool add_node(Elaborator *e, Affine *sum, int64_t factor, NodeId id, int 
         return add_node(e, sum, factor, node->operands[0], visits) &&
                add_node(e, sum, node->op == OP_ADD ? factor : -factor, node->operands[1], visits);
     for (int side = 0; node->op == OP_MUL && side < 2; side++)
-        if (is_size_node(e, node->operands[side], &size) && size_is_constant(e->sizes, size) &&
-            magnitude(e, size) <= MAX_FACTOR)
+        if (graph_is_size(e->graph, node->operands[side], &size) &&
+            size_is_constant(e->sizes, size) && magnitude(e, size) <= MAX_FACTOR)
             return add_node(e, sum, factor * size_peek(e->sizes, size), node->operands[!side],
                             visits);
     return add_term(sum, factor, id);
@@ -86,7 +77,7 @@ static bool read_affine(Elaborator *e, NodeId id, Affine *sum) {
 }
 
 NodeId index_constant(Elaborator *e, int64_t number) {
-    return graph_constant(e->graph, MJIT_I64, (Scalar){.bits = (uint64_t)number});
+    return graph_integer(e->graph, number);
 }
 
 static NodeId plain_sum(Elaborator *e, NodeId a, int64_t factor, NodeId b) {
@@ -115,7 +106,7 @@ NodeId index_offset(Elaborator *e, NodeId a, int64_t number) {
 
 bool index_is_size(Elaborator *e, NodeId index, Size *size) {
     Affine sum;
-    if (is_size_node(e, index, size))
+    if (graph_is_size(e->graph, index, size))
         return true;
     if (!read_affine(e, index, &sum) || sum.count)
         return false;
@@ -273,7 +264,7 @@ static bool bound_sum(BoundSearch *search, Affine sum, bool upper, Size *bound) 
 
 bool index_bound(Elaborator *e, NodeId index, bool upper, Size *bound) {
     BoundSearch search = {e, 4 * MAX_VISITS};
-    return is_size_node(e, index, bound) ||
+    return graph_is_size(e->graph, index, bound) ||
            (cannot_wrap(&search, index) &&
             bound_with(&search, (Affine){0}, 1, index, upper, bound));
 }

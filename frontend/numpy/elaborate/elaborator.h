@@ -355,8 +355,6 @@ Shape shape_of(const Elaborator *e, Object value);
 const char *shape_text(Elaborator *e, const Shape *shape);
 void shape_insert(Elaborator *e, Shape *shape, int axis, Size dim);
 bool shape_within_limits(Elaborator *e, const Shape *shape);
-// A dim that is 0 or 1 in this call becomes a constant, since such axes behave differently.
-Size settle_dim(Elaborator *e, Size dim);
 Size as_dim(Elaborator *e, Object value);
 Shape as_shape(Elaborator *e, Object value);
 int as_axis(Elaborator *e, Object value, int rank);
@@ -364,7 +362,6 @@ uint32_t as_axes(Elaborator *e, Object value, int rank); // a bit for each; None
 // Widens `shape` by NumPy's rule. False, without an error, if the two do not fit.
 bool broadcast_with(Elaborator *e, Shape *shape, const Shape *other);
 Object broadcast_to(Elaborator *e, Object array, const Shape *shape);
-void identity_map(AxisMap *map);
 // These five give views, in NumPy's sense.
 Object view_through(Elaborator *e, Object array, const Shape *shape, const AxisMap *map);
 Object reshape(Elaborator *e, Object array, const Shape *shape);

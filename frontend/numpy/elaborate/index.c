@@ -33,8 +33,9 @@ Size range_length(Elaborator *e, Size start, Size stop, int64_t step) {
     if (size_at_most(sizes, distance, 0))
         return SIZE_ZERO;
     Size stride = size_scale(sizes, size_constant(sizes, step), step < 0 ? -1 : 1);
-    return settle_dim(
-        e, size_offset(sizes, size_floor_div(sizes, size_offset(sizes, distance, -1), stride), 1));
+    return size_settle(
+        e->sizes,
+        size_offset(sizes, size_floor_div(sizes, size_offset(sizes, distance, -1), stride), 1));
 }
 
 int64_t as_step(Elaborator *e, Object value) {

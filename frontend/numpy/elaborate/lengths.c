@@ -63,9 +63,7 @@ NodeId padded(Elaborator *e, NodeId node, const Shape *shape) {
     if (stopped(e) || shape_equal(e->sizes, &own.shape, shape))
         return graph_view(e->graph, node, shape, map);
     NodeId zeros = zeros_node(e, own.type, shape);
-    return size_is(e->sizes, shape_elements(e->sizes, &own.shape), 0)
-               ? zeros
-               : graph_update(e->graph, zeros, node, map);
+    return shape_is_empty(e->sizes, &own.shape) ? zeros : graph_update(e->graph, zeros, node, map);
 }
 
 bool depends_on_arrays(Elaborator *e, const Lengths *lengths) {

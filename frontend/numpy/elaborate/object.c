@@ -13,7 +13,7 @@ NodeId apply_to_nodes(Elaborator *e, Op op, NodeId a, NodeId b) {
 }
 
 NodeId zeros_node(Elaborator *e, Type type, const Shape *shape) {
-    return graph_broadcast(e->graph, graph_constant(e->graph, type, (Scalar){0}), shape);
+    return graph_filled(e->graph, type, shape, (Scalar){0});
 }
 
 Object constant_value(Elaborator *e, Type type, Scalar constant) {

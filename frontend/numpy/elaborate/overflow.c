@@ -18,7 +18,7 @@ typedef struct Rehearsal {
     struct Progress {
         uint32_t start; // the region's place in the order
         int64_t iteration, work;
-    } *regions;
+    } * regions;
 } Rehearsal;
 
 static bool can_rehearse(Elaborator *e, NodeId id) {
@@ -83,8 +83,7 @@ static Scalar apply(const Rehearsal *rehearsal, const Node *node) {
     Scalar operands[3] = {0};
     for (uint32_t i = 0; i < node->operand_count; i++)
         operands[i] = rehearsal->values[node->operands[i]];
-    Type last = graph_node(rehearsal->e->graph, node->operands[node->operand_count - 1])->type;
-    return scalar_apply(node->op, node->type, last, operands);
+    return graph_evaluate(rehearsal->e->graph, node, operands);
 }
 
 // A region's nodes lie between its REGION and its LOOP, so a loop is a jump back in the order. With

@@ -70,7 +70,7 @@ static void check_bounds(Elaborator *e, Object indices, NodeId length) {
     NodeId real = uncompact(e, &given.node, 1, &lengths, UINT32_MAX);
     given = array_value(e, given.node);
     Shape shape = shape_of(e, given);
-    if (size_is(e->sizes, shape_elements(e->sizes, &shape), 0))
+    if (shape_is_empty(e->sizes, &shape))
         return;
     Object outside = binary(e, OP_OR, binary(e, OP_LT, given, unary(e, OP_NEG, limit)),
                             binary(e, OP_LE, limit, given));
@@ -96,9 +96,9 @@ static NodeId broadcast_index(Elaborator *e, Object index, const Shape *shape) {
 
 Object gather(Elaborator *e, Object source, const Object *indices, const Shape *shape) {
     Shape own = shape_of(e, source);
-    if (size_is(e->sizes, shape_elements(e->sizes, shape), 0))
+    if (shape_is_empty(e->sizes, shape))
         return filled(e, integer_value(0), source.type, shape);
-    if (size_is(e->sizes, shape_elements(e->sizes, &own), 0))
+    if (shape_is_empty(e->sizes, &own))
         return refuse(e, "index", "nothing can be taken from the empty array %s",
                       describe(e, source));
     NodeId nodes[MAX_RANK] = {0};
@@ -336,7 +336,7 @@ static void scatter_picked(Elaborator *e, const Selection *selection, Object val
     int rank = shape_of(e, picks.array).rank;
     NodeId nodes[1 + MAX_RANK] = {
         fit_values(e, values, picks.array.type, &picks.shape, &picks.lengths)};
-    if (stopped(e) || size_is(e->sizes, shape_elements(e->sizes, &picks.shape), 0))
+    if (stopped(e) || shape_is_empty(e->sizes, &picks.shape))
         return;
     for (int axis = 0; axis < rank; axis++)
         nodes[1 + axis] = broadcast_index(e, picks.indices[axis], &picks.shape);

@@ -145,17 +145,15 @@ static Shape broadcast_shape(Elaborator *e, const Object *operands, int count) {
 static NodeId evaluate_weak(Elaborator *e, NodeId id) {
     const Node *node = graph_node(e->graph, id);
     Scalar operands[3] = {0};
-    Type last = node->type;
     for (uint32_t i = 0; i < node->operand_count; i++) {
         const Node *operand = graph_node(e->graph, node->operands[i]);
         if (operand->op != OP_CONSTANT)
             return id;
         operands[i] = operand->constant;
-        last = operand->type;
     }
-    return stopped(e) ? id
-                      : graph_constant(e->graph, node->type,
-                                       scalar_apply(node->op, node->type, last, operands));
+    return stopped(e)
+               ? id
+               : graph_constant(e->graph, node->type, graph_evaluate(e->graph, node, operands));
 }
 
 static Object emit(Elaborator *e, Op op, const Object *operands, Type type) {

@@ -128,7 +128,7 @@ Object reshape_computed(Elaborator *e, Object array, List sizes) {
         if (!inferred)
             require_same_length(e, dims[free_axis], lengths.along[free_axis]);
         wanted = times(e, lengths.along[free_axis], wanted);
-        shape.dims[free_axis] = settle_dim(e, size_floor_div(e->sizes, extent, row));
+        shape.dims[free_axis] = size_settle(e->sizes, size_floor_div(e->sizes, extent, row));
     } else if (size_less(e->sizes, extent, row)) {
         return refuse(e, "shape-mismatch", "this array never has enough elements for the shape %s",
                       shape_text(e, &shape));
@@ -188,7 +188,7 @@ static Object close_gaps(Elaborator *e, const Object *parts, uint32_t count, Obj
         starts[axis] = index_constant(e, 0);
     for (const Object *part = parts; part < parts + count && !stopped(e); part++) {
         Shape shape = shape_of(e, *part);
-        if (has_gap && !size_is(e->sizes, shape_elements(e->sizes, &shape), 0))
+        if (has_gap && !shape_is_empty(e->sizes, &shape))
             node = graph_dynamic_update(e->graph, node,
                                         convert_value(e, without_lengths(*part), joined.type).node,
                                         NO_NODE, starts);

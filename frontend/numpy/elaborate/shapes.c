@@ -29,24 +29,15 @@ void shape_insert(Elaborator *e, Shape *shape, int axis, Size dim) {
     shape->dims[axis] = dim;
 }
 
-// This only refuses and changes nothing that is built, so it needs no guard.
 bool shape_within_limits(Elaborator *e, const Shape *shape) {
-    double elements = 1;
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (size_peek(e->sizes, shape->dims[axis]) > 0)
-            elements *= (double)size_peek(e->sizes, shape->dims[axis]);
-    if (elements > (double)(INT64_C(1) << MAX_ELEMENT_BITS))
+    if (shape_exceeds(e->sizes, shape, MAX_ELEMENT_BITS))
         refuse(e, "limit", "an array may have at most 2**%d elements, and this has shape %s",
                MAX_ELEMENT_BITS, shape_text(e, shape));
     return !stopped(e);
 }
 
-Size settle_dim(Elaborator *e, Size dim) {
-    return size_at_most(e->sizes, dim, 1) ? size_constant(e->sizes, size_pin(e->sizes, dim)) : dim;
-}
-
 Size as_dim(Elaborator *e, Object value) {
-    Size dim = settle_dim(e, as_size(e, value, "a size"));
+    Size dim = size_settle(e->sizes, as_size(e, value, "a size"));
     if (size_at_most(e->sizes, dim, -1))
         refuse(e, "shape-mismatch", "a size cannot be negative, and this is %" PRId64,
                size_peek(e->sizes, dim));
@@ -106,20 +97,10 @@ Object broadcast_to(Elaborator *e, Object array, const Shape *shape) {
     if (!broadcast_with(e, &joint, &own) || !shape_equal(e->sizes, &joint, shape))
         refuse(e, "shape-mismatch", "shape %s cannot be broadcast to %s", shape_text(e, &own),
                shape_text(e, shape));
-    shape_within_limits(e, shape);
     AxisMap map[MAX_RANK] = {0};
-    for (int axis = 0; axis < own.rank && !stopped(e); axis++) {
-        int target = axis + shape->rank - own.rank;
-        bool repeats =
-            own.dims[axis] != shape->dims[target] && size_is(e->sizes, own.dims[axis], 1);
-        map[axis] = (AxisMap){.from = repeats ? NO_AXIS : target, .step = 1};
-    }
+    if (shape_within_limits(e, shape))
+        broadcast_map(e->sizes, &own, shape, map);
     return view_through(e, array, shape, map);
-}
-
-void identity_map(AxisMap *map) {
-    for (int axis = 0; axis < MAX_RANK; axis++)
-        map[axis] = (AxisMap){.from = axis, .step = 1};
 }
 
 Object view_through(Elaborator *e, Object array, const Shape *shape, const AxisMap *map) {
@@ -137,30 +118,12 @@ Object view_through(Elaborator *e, Object array, const Shape *shape, const AxisM
     return with_lengths(e, view_window(e, without_lengths(array), &window), &lengths);
 }
 
-// Adding and removing axes of length 1 keeps each index on its axis, so it needs no division.
-static bool map_between(const Shape *from, const Shape *to, AxisMap *map) {
-    int target = 0;
-    for (int axis = 0; axis <= from->rank; axis++) {
-        while (target < to->rank && to->dims[target] == SIZE_ONE)
-            target++;
-        if (axis == from->rank)
-            break;
-        map[axis] = (AxisMap){.from = NO_AXIS};
-        if (from->dims[axis] == SIZE_ONE)
-            continue;
-        if (target == to->rank || to->dims[target] != from->dims[axis])
-            return false;
-        map[axis] = (AxisMap){.from = target++, .step = 1};
-    }
-    return target == to->rank;
-}
-
 Object reshape(Elaborator *e, Object array, const Shape *shape) {
     Shape own = shape_of(e, array);
     AxisMap map[MAX_RANK] = {0};
     if (has_lengths(array))
         as_number(e, array);
-    if (stopped(e) || map_between(&own, shape, map))
+    if (stopped(e) || reshape_map(&own, shape, map))
         return view_through(e, array, shape, map);
     return view_reshaped(e, array, shape);
 }

@@ -87,13 +87,6 @@ static bool has_offsets(const Window *window) {
     return false;
 }
 
-static bool is_empty(const Shape *shape) {
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (shape->dims[axis] == SIZE_ZERO)
-            return true;
-    return false;
-}
-
 // How many of the array's axes follow the window's `axis`: two on a diagonal, none in a broadcast.
 static int followers(const Window *window, int rank, int axis) {
     int count = 0;
@@ -143,7 +136,7 @@ static NodeId read_window(Elaborator *e, NodeId source, const Window *window) {
     bool gathers = needs_gather(window, rank);
     if (!gathers && !has_offsets(window))
         return graph_view(e->graph, source, &window->shape, window->map);
-    if (is_empty(&window->shape))
+    if (shape_is_always_empty(&window->shape))
         return zeros_node(e, graph_node(e->graph, source)->type, &window->shape);
     if (gathers)
         return gather_window(e, source, window, rank);
@@ -199,12 +192,10 @@ static Window compose_windows(Elaborator *e, const Window *inner, int rank, cons
         AxisMap own = inner->map[axis];
         if (own.from == NO_AXIS)
             continue;
-        AxisMap next = outer->map[own.from];
         NodeId offset = inner->offsets[axis];
-        // Steps overflow only along an axis too short to take one.
-        window.map[axis] = (AxisMap){
-            next.from, size_add(e->sizes, own.start, size_scale(e->sizes, next.start, own.step)),
-            next.from == NO_AXIS ? 1 : (int64_t)((uint64_t)own.step * (uint64_t)next.step)};
+        window.map[axis] = compose_maps(e->sizes, own, outer->map);
+        if (window.map[axis].from == NO_AXIS)
+            window.map[axis].step = 1;
         if (outer->offsets[own.from])
             window.offsets[axis] = index_sum(e, offset ? offset : index_constant(e, 0), own.step,
                                              outer->offsets[own.from]);
@@ -404,7 +395,7 @@ typedef struct Write {
 static bool begin_write(Elaborator *e, Object array, Write *write) {
     const View *view = array.view;
     *write = (Write){array.storage, view, {shape_of(e, array)}};
-    if (view && view->read_only && !is_empty(&write->window.shape)) {
+    if (view && view->read_only && !shape_is_always_empty(&write->window.shape)) {
         refuse(e, "type-mismatch", "a broadcast or a diagonal is read-only, as in NumPy");
         advise(e, "assign to a .copy() of it");
     }
@@ -413,7 +404,7 @@ static bool begin_write(Elaborator *e, Object array, Write *write) {
                        "an item of a list that a loop appends to is read-only");
         advise(e, "assign to a .copy() of it");
     }
-    if (stopped(e) || is_empty(&write->window.shape))
+    if (stopped(e) || shape_is_always_empty(&write->window.shape))
         return false;
     identity_map(write->window.map);
     if (view && view->kind == VIEW_WINDOW) {

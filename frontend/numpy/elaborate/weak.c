@@ -206,8 +206,7 @@ static bool pin_node(Elaborator *e, NodeId id, int *budget, Scalar *result) {
     for (uint32_t i = 0; i < node->operand_count; i++)
         if (!pin_node(e, node->operands[i], budget, &operands[i]))
             return false;
-    Type last = graph_node(e->graph, node->operands[node->operand_count - 1])->type;
-    *result = scalar_apply(node->op, node->type, last, operands);
+    *result = graph_evaluate(e->graph, node, operands);
     return true;
 }
 

@@ -129,7 +129,7 @@ Shape result_shape(const Site *s, uint32_t operand) {
         given = sizes_attribute(s, "shape", operand, type->rank, 0, REQUIRED);
     for (int axis = 0; axis < type->rank; axis++)
         if (operand < s->count)
-            shape.dims[axis] = settled(s, given.at[axis]);
+            shape.dims[axis] = size_settle(s->sizes, given.at[axis]);
         else if (require(s, type->dims[axis] != UNKNOWN_DIM, "needs a type without a ?"))
             shape.dims[axis] = size_constant(s->sizes, type->dims[axis]);
     require_size(s, &shape);

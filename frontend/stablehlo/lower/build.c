@@ -22,30 +22,16 @@ bool is_empty(const Site *s, const Shape *shape) {
     return false;
 }
 
-Size settled(const Site *s, Size length) {
-    return size_at_most(s->sizes, length, 1) ? size_constant(s->sizes, size_pin(s->sizes, length))
-                                             : length;
-}
-
 bool require_size(const Site *s, const Shape *shape) {
-    double elements = 1;
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (size_peek(s->sizes, shape->dims[axis]) > 0)
-            elements *= (double)size_peek(s->sizes, shape->dims[axis]);
-    if (elements > (double)(1LL << MAX_TENSOR_BITS))
+    if (shape_exceeds(s->sizes, shape, MAX_TENSOR_BITS))
         decline(s, "limit", "would go through more than 2**%d elements", MAX_TENSOR_BITS);
     return !halted(s);
-}
-
-void straight_map(AxisMap *map) {
-    for (int axis = 0; axis < MAX_RANK; axis++)
-        map[axis] = (AxisMap){.from = axis, .step = 1};
 }
 
 NodeId sliced(const Site *s, NodeId x, int axis, Size start, Size length, int64_t step) {
     Shape shape = shape_at(s, x);
     AxisMap map[MAX_RANK];
-    straight_map(map);
+    identity_map(map);
     map[axis] = (AxisMap){axis, start, step};
     shape.dims[axis] = length;
     return graph_view(s->graph, x, &shape, map);

@@ -128,7 +128,8 @@ void lower_gather(const Site *s) {
     int rank = x.operand.rank;
     AxisSizes lengths = sizes_attribute(s, "slice_sizes", 2, rank, 0, REQUIRED);
     for (int axis = 0; axis < rank; axis++) {
-        x.window.dims[axis] = is_windowed(&x, axis) ? settled(s, lengths.at[axis]) : SIZE_ONE;
+        x.window.dims[axis] =
+            is_windowed(&x, axis) ? size_settle(s->sizes, lengths.at[axis]) : SIZE_ONE;
         if (is_windowed(&x, axis))
             x.outer.dims[x.along[axis]] = x.window.dims[axis];
     }

@@ -91,15 +91,15 @@ NodeId conformed(const Site *s, NodeId value, const TensorType *type, const char
     for (int axis = 0; fits && axis < shape.rank; axis++) {
         bool is_literal = type->dims[axis] != UNKNOWN_DIM;
         fits = !is_literal || size_is(s->sizes, shape.dims[axis], type->dims[axis]);
-        shape.dims[axis] =
-            is_literal ? size_constant(s->sizes, type->dims[axis]) : settled(s, shape.dims[axis]);
+        shape.dims[axis] = is_literal ? size_constant(s->sizes, type->dims[axis])
+                                      : size_settle(s->sizes, shape.dims[axis]);
     }
     if (!fits)
         decline(s, type_at(s, value) == type->element ? "shape-mismatch" : "type-mismatch",
                 "%s %s, where the text says %s", role, node_text(s, value),
                 dims_text(s, type->element, type->dims, type->rank));
     AxisMap map[MAX_RANK];
-    straight_map(map);
+    identity_map(map);
     return require_size(s, &shape) ? graph_view(s->graph, value, &shape, map) : NO_NODE;
 }
 

@@ -112,8 +112,7 @@ static inline NodeId conjoined(const Site *s, NodeId a, NodeId b) {
 }
 
 static inline NodeId uniform(const Site *s, Type type, const Shape *shape, int64_t value) {
-    NodeId scalar = graph_constant(s->graph, type, scalar_from_integer(type, value));
-    return graph_broadcast(s->graph, scalar, shape);
+    return graph_filled(s->graph, type, shape, scalar_from_integer(type, value));
 }
 
 static inline NodeId number_like(const Site *s, NodeId like, int64_t value) {
@@ -189,10 +188,7 @@ bool known_element(const Site *s, NodeId id, int64_t position, Size *value);
 NodeId as_index(const Site *s, NodeId integers); // i64, saturating
 NodeId clamped(const Site *s, NodeId index, Size most);
 bool is_empty(const Site *s, const Shape *shape);
-// A length that is 0 or 1 in this call becomes a constant, as the passes expect.
-Size settled(const Site *s, Size length);
 bool require_size(const Site *s, const Shape *shape);
-void straight_map(AxisMap *map);
 NodeId sliced(const Site *s, NodeId x, int axis, Size start, Size length, int64_t step);
 // Each axis of the result is a group of the operand's, merged in the order given.
 NodeId regrouped(const Site *s, NodeId x, const Axes *groups, int count);

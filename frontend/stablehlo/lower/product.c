@@ -182,7 +182,7 @@ static Size share(const Site *s, Size whole, Size groups) {
     Size part = size_floor_div(s->sizes, whole, groups);
     require(s, size_equal(s->sizes, size_mul(s->sizes, part, groups), whole),
             "has a group count that does not divide its axis");
-    return settled(s, part);
+    return size_settle(s->sizes, part);
 }
 
 // Reads the windows, pads the input, and gives the result its spatial lengths.

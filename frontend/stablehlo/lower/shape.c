@@ -14,9 +14,7 @@ void lower_constant(const Site *s) {
     if (!array->bytes)
         s->out[0] = uniform(s, type, &shape, 0);
     else if (value->dense->is_splat)
-        s->out[0] = graph_broadcast(
-            s->graph, graph_constant(s->graph, type, scalar_load(type, array->tensor.data)),
-            &shape);
+        s->out[0] = graph_filled(s->graph, type, &shape, scalar_load(type, array->tensor.data));
     else
         s->out[0] = graph_constant_array(s->graph, array);
 }
@@ -81,7 +79,7 @@ void lower_reverse(const Site *s) {
     Shape shape = shape_at(s, s->in[0]);
     uint32_t axes = axes_attribute(s, "dimensions", shape.rank).set;
     AxisMap map[MAX_RANK];
-    straight_map(map);
+    identity_map(map);
     bits_each (axis, axes)
         map[axis] = (AxisMap){axis, size_offset(s->sizes, shape.dims[axis], -1), -1};
     s->out[0] = is_empty(s, &shape) ? s->in[0] : graph_view(s->graph, s->in[0], &shape, map);
@@ -124,8 +122,8 @@ NodeId with_padding(const Site *s, NodeId x, NodeId value, const Padding *paddin
     Sizes *sizes = s->sizes;
     Shape own = shape_at(s, x), grown = own, shape = own;
     AxisMap inside[MAX_RANK], kept[MAX_RANK];
-    straight_map(inside);
-    straight_map(kept);
+    identity_map(inside);
+    identity_map(kept);
     bool grows = false;
     for (int axis = 0; axis < own.rank; axis++) {
         Padding padding = paddings[axis];
@@ -174,7 +172,7 @@ static bool place_window(const Site *s, NodeId whole, const Shape *window, const
                          NodeId *inside, AxisMap *map) {
     Shape shape = shape_at(s, whole);
     bool all_known = true;
-    straight_map(map);
+    identity_map(map);
     for (int axis = 0; axis < shape.rank; axis++) {
         Size last = size_sub(s->sizes, shape.dims[axis], window->dims[axis]), start = SIZE_ZERO;
         if (size_less(s->sizes, last, SIZE_ZERO))
@@ -259,7 +257,7 @@ void lower_real_dynamic_slice(const Site *s) {
               strides = sizes_attribute(s, "strides", 3, shape.rank, 1, 1);
     for (int axis = 0; axis < shape.rank; axis++) {
         require(s, strides.at[axis] == SIZE_ONE, "needs strides of 1 with a computed start");
-        shape.dims[axis] = settled(s, sizes.at[axis]);
+        shape.dims[axis] = size_settle(s->sizes, sizes.at[axis]);
     }
     s->out[0] = window_at(s, s->in[0], starts, &shape);
 }

@@ -116,7 +116,7 @@ void lower_sort(const Site *s) {
 }
 
 static Size count_kept(const Site *s, const char *name, uint32_t operand, int axis) {
-    Size k = settled(s, sizes_attribute(s, name, operand, 1, 0, REQUIRED).at[0]);
+    Size k = size_settle(s->sizes, sizes_attribute(s, name, operand, 1, 0, REQUIRED).at[0]);
     require(s, !size_less(s->sizes, shape_at(s, s->in[0]).dims[axis], k),
             "keeps more than there is");
     return k;

@@ -20,7 +20,8 @@ Size window_count(const Site *s, const WindowAxis *window, Size padded_length) {
     if (size_is(sizes, padded_length, 0) || size_less(sizes, padded_length, reach))
         return SIZE_ZERO;
     Size slack = size_sub(sizes, padded_length, reach);
-    return settled(s, size_offset(sizes, size_floor_div(sizes, slack, window->stride), 1));
+    return size_settle(s->sizes,
+                       size_offset(sizes, size_floor_div(sizes, slack, window->stride), 1));
 }
 
 // The dynamic twin has five operands in the place of these, from `first` on.
@@ -33,7 +34,7 @@ static bool read_windows(const Site *s, uint32_t first, WindowAxis *windows) {
               edges = sizes_attribute(s, "padding", first + 4, 2 * rank, REQUIRED, 0);
     for (int axis = 0; axis < rank; axis++)
         windows[axis] = (WindowAxis){
-            settled(s, lengths.at[axis]),
+            size_settle(s->sizes, lengths.at[axis]),
             strides.at[axis],
             dilations.at[axis],
             {edges.at[2 * axis], edges.at[2 * axis + 1], size_pin(s->sizes, spread.at[axis]) - 1}};
