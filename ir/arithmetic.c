@@ -97,10 +97,6 @@ double float_round(Type type, double value) {
     return type == MJIT_F32 ? (float)value : half_to_double(type, half_from_double(type, value));
 }
 
-static Type working_type(Type type) {
-    return type == MJIT_F64 ? MJIT_F64 : MJIT_F32;
-}
-
 static double floored_remainder(double a, double b) {
     double remainder = fmod(a, b);
     if (remainder == 0)

@@ -122,4 +122,9 @@ static inline bool op_is_elementwise(Op op) {
     return op_info(op)->arity > 0;
 }
 
+// The type that f16 and bf16 are computed and accumulated in; any other is its own.
+static inline Type working_type(Type type) {
+    return type_is_half(type) ? MJIT_F32 : type;
+}
+
 #endif

@@ -7,7 +7,7 @@
 
 NodeId sum_along(Graph *graph, NodeId id, uint32_t axes) {
     Type type = graph_node(graph, id)->type;
-    NodeId wide = graph_cast(graph, id, type_is_half(type) ? MJIT_F32 : type);
+    NodeId wide = graph_cast(graph, id, working_type(type));
     return axes ? graph_cast(graph, graph_reduce(graph, REDUCER_SUM, wide, axes), type) : id;
 }
 

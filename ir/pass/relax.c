@@ -75,8 +75,7 @@ static NodeId widen_node(Rewrite *rewrite, NodeId id, const Node *node) {
         return simplified(graph, node);
     for (uint32_t i = 0; i < node->operand_count; i++) {
         Type type = graph_node(rewrite->old, before[i])->type;
-        operands[i] =
-            simplified_cast(graph, node->operands[i], type_is_half(type) ? MJIT_F32 : type);
+        operands[i] = simplified_cast(graph, node->operands[i], working_type(type));
     }
     Node wide = *node;
     wide.operands = operands;

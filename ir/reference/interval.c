@@ -96,10 +96,6 @@ static bool breaks_order(const Operation *operation, const Nominal *numbers, dou
     }
 }
 
-static Type working_type(Type type) {
-    return type_is_half(type) ? MJIT_F32 : type;
-}
-
 static void include_points(const Operation *operation, const Enclosure *const *operands,
                            Enclosure *hull) {
     Op op = operation->op;

@@ -109,8 +109,6 @@ Object filled(Elaborator *e, Object fill, Type type, const Shape *shape);
 // The value, but differentiated as `proxy` is, or with None as a constant. The two have one shape.
 Object with_derivative_of(Elaborator *e, Object value, Object proxy);
 
-// f16 and bf16 are accumulated in f32.
-Type accumulator_type(Type type);
 Object reduce_axes(Elaborator *e, Reducer reducer, Object array, uint32_t axes);
 // array[:, ..., :, index], with `axis` whole slices.
 Object index_along(Elaborator *e, Object array, int axis, Object index);

@@ -54,10 +54,24 @@ static Object array(Elaborator *e, const Call *call) {
     return is_method && !is_mutable(source) ? copy : made_array(e, copy);
 }
 
+static Object bitcast(Elaborator *e, const Call *call) {
+    Object array = as_array(e, call->arguments[0]);
+    Type type = as_type(e, call->arguments[1], array.type);
+    if (stopped(e))
+        return NO_VALUE;
+    if (type_bytes(type) != type_bytes(array.type) || type_is(type, KIND_COMPLEX) ||
+        type_is(array.type, KIND_COMPLEX))
+        return refuse(e, "unsupported",
+                      "mjit cannot read %s as %s: the two must be real types of one size",
+                      type_name(array.type), type_name(type));
+    bool has_bool = type == MJIT_BOOL || array.type == MJIT_BOOL;
+    return array_value(e, (has_bool ? graph_cast : graph_bitcast)(e->graph, array.node, type));
+}
+
 Size greatest_extent(Elaborator *e, NodeId length) {
     Size extent;
     if (!index_bound(e, length, true, &extent) || size_peek(e->sizes, extent) >= INT32_MAX)
-        extent = as_size(e, index_object(e, length), "a size");
+        extent = as_size(e, weak_value(e, length), "a size");
     return range_length(e, SIZE_ZERO, extent, 1);
 }
 
@@ -136,7 +150,7 @@ static Object float_range(Elaborator *e, Object start, Object stop, Object step,
         return refuse(e, "limit", "this range has no finite length");
     Object second = binary(e, OP_ADD, convert_value(e, start, MJIT_F64), step),
            first = convert_value(e, start, type);
-    Type wide = accumulator_type(type);
+    Type wide = working_type(type);
     Object gap = binary(e, OP_SUB, convert_value(e, convert_value(e, second, type), wide),
                         convert_value(e, first, wide));
     return convert_value(
@@ -152,7 +166,7 @@ static Object computed_range(Elaborator *e, const Object *bounds, Type type) {
     Lengths lengths = {0};
     if (!index_is_size(e, count, &(Size){0}))
         lengths.along[0] = index_max(e, count, index_constant(e, 0));
-    Object values = progression(e, greatest_extent(e, count), index_object(e, start),
+    Object values = progression(e, greatest_extent(e, count), weak_value(e, start),
                                 integer_value(step), MJIT_I64);
     return with_lengths(e, convert_value(e, values, type), &lengths);
 }
@@ -204,7 +218,7 @@ static Object linspace(Elaborator *e, const Call *call) {
 static Object above_diagonal(Elaborator *e, const Shape *shape, Object k) {
     Object offset =
         binary(e, OP_SUB, iota(e, shape, shape->rank - 1), iota(e, shape, shape->rank - 2));
-    return is_given(k) ? binary(e, OP_SUB, offset, index_object(e, index_node(e, k, "a diagonal")))
+    return is_given(k) ? binary(e, OP_SUB, offset, weak_value(e, index_node(e, k, "a diagonal")))
                        : offset;
 }
 
@@ -235,6 +249,7 @@ const Builtin creation_builtins[] = {
     {"ascontiguousarray", "a, dtype=", array, false},
     {"astype", "a, dtype, *, copy=", array, true},
     {"copy", "a", array, true},
+    {"bitcast", "x, dtype", bitcast},
     {"zeros", "shape, dtype=", uniform_array, 0},
     {"empty", "shape, dtype=", uniform_array, 0},
     {"ones", "shape, dtype=", uniform_array, 1},

@@ -129,7 +129,7 @@ static Object power(Elaborator *e, const Call *call) {
 
 // Composed functions work in f32 at least, and round once.
 static Object widened(Elaborator *e, Object x) {
-    return retype(e, x, accumulator_type(float_type_for(x.type)));
+    return retype(e, x, working_type(float_type_for(x.type)));
 }
 
 static Object sigmoid(Elaborator *e, const Call *call) {
@@ -152,8 +152,8 @@ static Object logaddexp(Elaborator *e, const Call *call) {
     Object operands[2];
     read_operands(e, call, 2, operands);
     Type type = float_type_for(result_type(operands, 2));
-    Object a = retype(e, operands[0], accumulator_type(type)),
-           b = retype(e, operands[1], accumulator_type(type));
+    Object a = retype(e, operands[0], working_type(type)),
+           b = retype(e, operands[1], working_type(type));
     // Equal infinities differ by NaN.
     Object gap = select_where(e, binary(e, OP_EQ, a, b), integer_value(0),
                               unary(e, OP_ABS, binary(e, OP_SUB, a, b)));
@@ -304,8 +304,10 @@ static Object float_magnitude(Elaborator *e, const Call *call) {
     return unary(e, OP_ABS, retype(e, x, float_type_for(x.type)));
 }
 
-#define UNARY(name, op) {name, "x", operation, OP_##op}
-#define BINARY(name, op) {name, "x1, x2", operation, OP_##op}
+#define UNARY(name, op) \
+    { name, "x", operation, OP_##op }
+#define BINARY(name, op) \
+    { name, "x1, x2", operation, OP_##op }
 #define LIBRARY(op, name, arity, ...) {#name, (arity) == 1 ? "x" : "x1, x2", operation, OP_##op},
 
 // The first row of a name is the one that counts, so log and pow get their own handlers.

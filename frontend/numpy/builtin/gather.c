@@ -23,10 +23,6 @@ static Object clamp(Elaborator *e, Object indices, Object length) {
                       binary(e, OP_SUB, length, integer_value(1)));
 }
 
-static Object length_of(Elaborator *e, Object array, int axis) {
-    return index_object(e, axis_length(e, array, axis));
-}
-
 static Object take(Elaborator *e, const Call *call) {
     enum { TAKE_PLAIN, TAKE_WRAP, TAKE_CLIP };
     Object array = as_any_array(e, call->arguments[0]), indices = call->arguments[1],
@@ -44,9 +40,9 @@ static Object take(Elaborator *e, const Call *call) {
     if (mode != TAKE_PLAIN)
         indices = wrap_indices(e, indices, integer_value(0));
     if (mode == TAKE_WRAP)
-        indices = binary_any(e, OP_MOD, indices, length_of(e, array, along));
+        indices = binary_any(e, OP_MOD, indices, length_along(e, array, along));
     else if (mode == TAKE_CLIP)
-        indices = clamp(e, indices, length_of(e, array, along));
+        indices = clamp(e, indices, length_along(e, array, along));
     return array_from(e, index_along(e, array, along, indices), MJIT_NO_TYPE);
 }
 
@@ -99,7 +95,7 @@ static Object roll_along(Elaborator *e, Object array, Object shift, int axis) {
     if (!type_is(shift.type, KIND_BITS) || shape_of(e, shift).rank)
         return refuse(e, "type-mismatch", "a shift must be an integer, but this is %s",
                       describe(e, shift));
-    Object length = length_of(e, array, axis), indices[MAX_RANK] = {0};
+    Object length = weak_value(e, axis_length(e, array, axis)), indices[MAX_RANK] = {0};
     for (int own = 0; own < shape.rank; own++)
         indices[own] = iota(e, &shape, own);
     shift = weaken(e, shift);

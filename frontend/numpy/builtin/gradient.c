@@ -121,10 +121,9 @@ static Object seed(Elaborator *e, const Call *call) {
 }
 
 static void refuse_while(Elaborator *e, NodeId loop) {
-    Span span = e->graph->spans.items[loop];
     const char *library_call = e->library_call;
     e->library_call = NULL;
-    point_at(e, &(Expression){.span = span, .focus = span});
+    point_at_span(e, e->graph->spans.items[loop]);
     refuse(e, "unsupported",
            "a gradient cannot pass through a 'while' loop, which this is or calls");
     advise(e, "write 'for _ in range(most_steps)' with a 'break', or put stop_gradient round what "

@@ -1,6 +1,7 @@
 // The functions that are written in the language itself, in frontend/numpy/library/. The build
 // embeds their text with a table of where each starts, so a program parses only those that it uses.
 #include "frontend/numpy/builtin/builtin.h"
+#include "frontend/numpy/elaborate/affine.h"
 #include "frontend/numpy/elaborate/text.h"
 #include "frontend/numpy/syntax/parser.h"
 #include "support/embed.h"
@@ -105,6 +106,17 @@ static Object literal_test(Elaborator *e, const Call *call) {
         (value.kind == VALUE_ARRAY && graph_node(e->graph, value.node)->op == OP_CONSTANT));
 }
 
+static Object known_test(Elaborator *e, const Call *call) {
+    return bool_value(!is_computed(e, call->arguments[0]));
+}
+
+static Object greatest(Elaborator *e, const Call *call) {
+    Object length = call->arguments[0];
+    return is_computed(e, length)
+               ? weak_size(e, greatest_extent(e, index_node(e, length, "a size")))
+               : length;
+}
+
 static Object stage(Elaborator *e, const Call *call) {
     Object array = as_array(e, call->arguments[0]);
     Node node = *graph_node(e->graph, array.node);
@@ -120,11 +132,11 @@ static Object named(Elaborator *e, const Call *call) {
     return stopped(e) ? NO_VALUE : tuple;
 }
 
-// _named makes a named tuple. _stage asks the planner to materialise what has just been stacked.
-// _pinned compiles an integer in. _is_literal tells whether a test of a number would leave no
-// guard.
-const Builtin support_builtins[] = {{"_named", "fields, items", named},
-                                    {"_stage", "a", stage},
-                                    {"_pinned", "n", pinned},
-                                    {"_is_literal", "value", literal_test},
-                                    {0}};
+const Builtin support_builtins[] = {
+    {"_pinned", "n", pinned},               // compiles an integer in
+    {"_is_literal", "value", literal_test}, // a test of this number would leave no guard
+    {"_is_known", "value", known_test},     // this scalar can be known while compiling
+    {"_greatest", "length", greatest},      // bounds a length that may be computed
+    {"_stage", "a", stage},                 // has the planner store what has just been stacked
+    {"_named", "fields, items", named},     // makes a named tuple
+    {0}};

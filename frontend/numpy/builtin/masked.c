@@ -9,12 +9,19 @@
 #include <math.h>
 #include <string.h>
 
+typedef struct MaskedBuiltin {
+    const char *name;
+    Object (*handler)(Elaborator *e, Call *call);
+    double identity; // of a reduction
+} MaskedBuiltin;
+
+static const MaskedBuiltin *find_masked(const Builtin *wanted);
+
 static Object call_named(Elaborator *e, const char *name, Object a, Object b, Object c, Object d) {
     return run_builtin(e, &(Call){builtin_find(name), MODULE_NUMPY, 1, {a, b, c, d}, {true}});
 }
 
-static Object elementwise(Elaborator *e, Call *call, double unused) {
-    (void)unused;
+static Object elementwise(Elaborator *e, Call *call) {
     if (strcmp(call->builtin->name, "where") == 0 && !is_given(call->arguments[1]))
         return call->builtin->handler(e, call);
     Lengths lengths = align_lengths(e, call->arguments, MAX_PARAMETERS);
@@ -22,8 +29,7 @@ static Object elementwise(Elaborator *e, Call *call, double unused) {
 }
 
 // The result has the first argument's shape, and each of its elements depends on none further on.
-static Object same_shape(Elaborator *e, Call *call, double unused) {
-    (void)unused;
+static Object same_shape(Elaborator *e, Call *call) {
     Object array = call->arguments[0];
     Lengths lengths = lengths_of(array);
     call->arguments[0] = without_lengths(array);
@@ -34,10 +40,10 @@ static Object same_shape(Elaborator *e, Call *call, double unused) {
     return with_lengths(e, result, &lengths);
 }
 
-static Object scan(Elaborator *e, Call *call, double unused) {
+static Object scan(Elaborator *e, Call *call) {
     if (!is_given(call->arguments[1]))
         call->arguments[0] = flatten(e, call->arguments[0]);
-    return same_shape(e, call, unused);
+    return same_shape(e, call);
 }
 
 // `real` may be NO_NODE. An infinite `fill` saturates in an integer type.
@@ -78,7 +84,8 @@ static void require_elements(Elaborator *e, Object array, uint32_t axes) {
     }
 }
 
-static Object reduction(Elaborator *e, Call *call, double identity) {
+static Object reduction(Elaborator *e, Call *call) {
+    double identity = find_masked(call->builtin)->identity;
     Object array = call->arguments[0];
     const char *name = call->builtin->name;
     uint32_t axes =
@@ -92,7 +99,8 @@ static Object reduction(Elaborator *e, Call *call, double identity) {
 }
 
 // argmin and argmax take the first of equal elements, so never one of the padding.
-static Object position(Elaborator *e, Call *call, double identity) {
+static Object position(Elaborator *e, Call *call) {
+    double identity = find_masked(call->builtin)->identity;
     Object array = call->arguments[0];
     if (!is_given(call->arguments[1]) && !as_condition(e, call->arguments[2]))
         array = flatten(e, array);
@@ -108,7 +116,7 @@ static Object element_count(Elaborator *e, Object array, uint32_t axes) {
     Object count = integer_value(1);
     for (int axis = 0; axis < shape_of(e, array).rank; axis++)
         if (axes >> axis & 1)
-            count = binary(e, OP_MUL, count, index_object(e, axis_length(e, array, axis)));
+            count = binary(e, OP_MUL, count, length_along(e, array, axis));
     return count;
 }
 
@@ -117,11 +125,10 @@ static Type mean_type(Elaborator *e, Object array, Object dtype) {
 }
 
 static Type wide_type(Type type) {
-    return type_is(type, KIND_BITS) ? MJIT_F64 : accumulator_type(type);
+    return type_is(type, KIND_BITS) ? MJIT_F64 : working_type(type);
 }
 
-static Object mean(Elaborator *e, Call *call, double unused) {
-    (void)unused;
+static Object mean(Elaborator *e, Call *call) {
     Object array = call->arguments[0], axis = call->arguments[1];
     Type type = mean_type(e, array, call->arguments[2]);
     Object sum = call_named(e, "sum", array, axis, type_value(wide_type(type)), call->arguments[3]);
@@ -133,7 +140,7 @@ static Object applied(Elaborator *e, const char *name, Object x) {
     return call_named(e, name, x, NO_VALUE, NO_VALUE, NO_VALUE);
 }
 
-static Object variance(Elaborator *e, Call *call, double takes_root) {
+static Object variance(Elaborator *e, Call *call) {
     Object array = call->arguments[0], axis = call->arguments[1], ddof = call->arguments[3];
     Type type = mean_type(e, array, call->arguments[2]);
     array = array_from(e, array, wide_type(type));
@@ -145,11 +152,13 @@ static Object variance(Elaborator *e, Call *call, double takes_root) {
         count = binary(e, OP_MAXIMUM, binary(e, OP_SUB, count, ddof), integer_value(0));
     Object sum = call_named(e, "sum", squares, axis, NO_VALUE, call->arguments[4]);
     Object result = binary_any(e, OP_DIV, sum, convert_value(e, count, sum.type));
-    return array_from(e, takes_root ? applied(e, "sqrt", result) : result, type_part(type));
+    return array_from(e, call->builtin->code ? applied(e, "sqrt", result) : result,
+                      type_part(type));
 }
 
 // Padding of -inf has no weight. SciPy's default is all axes, and softmax's otherwise the last.
-static Object exponential(Elaborator *e, Call *call, double keeps_shape) {
+static Object exponential(Elaborator *e, Call *call) {
+    bool keeps_shape = strcmp(call->builtin->name, "softmax") == 0;
     Object array = call->arguments[0];
     array = array_from(e, array, mean_type(e, array, NO_VALUE));
     bool is_last = keeps_shape && !call->given[1] && call->module != MODULE_SCIPY;
@@ -160,8 +169,7 @@ static Object exponential(Elaborator *e, Call *call, double keeps_shape) {
 }
 
 // The padding is the greatest value, and a stable sort leaves it behind the real elements.
-static Object sort(Elaborator *e, Call *call, double unused) {
-    (void)unused;
+static Object sort(Elaborator *e, Call *call) {
     Object array = call->arguments[0], axis = call->arguments[1];
     if (call->given[1] && !is_given(axis))
         array = flatten(e, array);
@@ -171,8 +179,7 @@ static Object sort(Elaborator *e, Call *call, double unused) {
     return with_kept_lengths(e, call->builtin->handler(e, call), array, 0);
 }
 
-static Object top_k(Elaborator *e, Call *call, double unused) {
-    (void)unused;
+static Object top_k(Elaborator *e, Call *call) {
     Object array = call->arguments[0];
     int last = shape_of(e, array).rank - 1;
     Lengths lengths = lengths_of(array);
@@ -189,12 +196,8 @@ static Object top_k(Elaborator *e, Call *call, double unused) {
     return pair;
 }
 
-static Object with_last_axis_added(Elaborator *e, Object array) {
-    return insert_axes(e, array, 1U << shape_of(e, array).rank);
-}
-
-// Products of vectors and matrices. `most` is the greatest rank that the second may have.
-static Object product(Elaborator *e, Call *call, double most) {
+// Products of vectors and matrices.
+static Object product(Elaborator *e, Call *call) {
     Object *pair = call->arguments;
     for (int i = 0; i < 2; i++)
         pair[i] = as_any_array(e, pair[i]);
@@ -202,16 +205,17 @@ static Object product(Elaborator *e, Call *call, double most) {
     bool is_matmul = strcmp(call->builtin->name, "matmul") == 0;
     if ((left == 0 || right == 0) && !is_matmul)
         return binary_any(e, OP_MUL, pair[0], pair[1]);
-    if (left == 0 || right == 0 || right > most)
+    int greatest_rank = is_matmul ? MAX_RANK : strcmp(call->builtin->name, "dot") == 0 ? 2 : 1;
+    if (left == 0 || right == 0 || right > greatest_rank)
         return call->builtin->handler(e, call);
     require_same_length(e, axis_length(e, pair[0], left - 1),
                         axis_length(e, pair[1], right > 1 ? right - 2 : 0));
     if (right > 1)
-        pair[0] = with_last_axis_added(e, pair[0]);
+        pair[0] = insert_axes(e, pair[0], 1U << left);
     if (right > 2 && left > 1)
         pair[1] = insert_axes(e, pair[1], 1U << (right - 2));
     Type type = promote_types(pair[0].type, pair[1].type);
-    Type wide = type == MJIT_BOOL ? MJIT_I64 : accumulator_type(type);
+    Type wide = type == MJIT_BOOL ? MJIT_I64 : working_type(type);
     Lengths lengths = align_lengths(e, pair, 2);
     Object terms =
         binary(e, OP_MUL, convert_value(e, pair[0], wide), convert_value(e, pair[1], wide));
@@ -219,31 +223,18 @@ static Object product(Elaborator *e, Call *call, double most) {
                       integer_value(right > 1 ? -2 : -1), type_value(type), NO_VALUE);
 }
 
-static Object outer(Elaborator *e, Call *call, double unused) {
-    (void)unused;
-    Object column = with_last_axis_added(e, flatten(e, as_any_array(e, call->arguments[0])));
-    return binary_any(e, OP_MUL, column, flatten(e, as_any_array(e, call->arguments[1])));
-}
-
-static Object flip(Elaborator *e, Call *call, double fixed_axis) {
+static Object flip(Elaborator *e, Call *call) {
+    int fixed_axis = call->builtin->code;
     Object array = call->arguments[0];
     uint32_t axes =
-        as_axes(e, fixed_axis == NO_AXIS ? call->arguments[1] : integer_value((int)fixed_axis),
+        as_axes(e, fixed_axis == NO_AXIS ? call->arguments[1] : integer_value(fixed_axis),
                 shape_of(e, array).rank);
-    Object backwards = sequence_new(e, VALUE_SLICE);
-    for (int part = 0; part < 3; part++)
-        sequence_add(e, backwards, part < 2 ? NO_VALUE : integer_value(-1));
+    Object backwards = slice_value(e, NO_VALUE, NO_VALUE, integer_value(-1));
     for (int axis = 0; axes >> axis; axis++)
         if (axes >> axis & 1)
             array = index_along(e, array, axis, backwards);
     return array;
 }
-
-typedef struct MaskedBuiltin {
-    const char *name;
-    Object (*handler)(Elaborator *e, Call *call, double setting);
-    double setting;
-} MaskedBuiltin;
 
 // clang-format off
 static const MaskedBuiltin masked_builtins[] = {
@@ -251,12 +242,12 @@ static const MaskedBuiltin masked_builtins[] = {
     {"norm", reduction, 0}, {"prod", reduction, 1}, {"all", reduction, 1},
     {"min", reduction, INFINITY}, {"amin", reduction, INFINITY}, {"argmin", position, INFINITY},
     {"max", reduction, -INFINITY}, {"amax", reduction, -INFINITY}, {"argmax", position, -INFINITY},
-    {"mean", mean}, {"var", variance, false}, {"std", variance, true},
-    {"logsumexp", exponential, false}, {"softmax", exponential, true},
+    {"mean", mean}, {"var", variance}, {"std", variance},
+    {"logsumexp", exponential}, {"softmax", exponential},
     {"cumsum", scan}, {"cumprod", scan}, {"_cummin", scan}, {"_cummax", scan},
     {"sort", sort}, {"argsort", sort}, {"top_k", top_k},
-    {"matmul", product, MAX_RANK}, {"dot", product, 2}, {"inner", product, 1}, {"outer", outer},
-    {"flip", flip, NO_AXIS}, {"flipud", flip, 0}, {"fliplr", flip, 1},
+    {"matmul", product}, {"dot", product}, {"inner", product},
+    {"flip", flip}, {"flipud", flip}, {"fliplr", flip},
     {"zeros_like", same_shape}, {"empty_like", same_shape}, {"ones_like", same_shape},
     {"full_like", same_shape}, {"tril", same_shape}, {"triu", same_shape},
     {"bitcast", same_shape}};
@@ -264,9 +255,8 @@ static const MaskedBuiltin masked_builtins[] = {
 
 static const MaskedBuiltin *find_masked(const Builtin *wanted) {
     static const MaskedBuiltin any_elementwise = {"", elementwise};
-    for (const Builtin *builtin = elementwise_builtins; builtin->name; builtin++)
-        if (builtin == wanted)
-            return &any_elementwise;
+    if (is_elementwise(wanted))
+        return &any_elementwise;
     for (size_t i = 0; i < COUNT_OF(masked_builtins); i++)
         if (strcmp(masked_builtins[i].name, wanted->name) == 0)
             return &masked_builtins[i];
@@ -281,9 +271,8 @@ Object run_builtin(Elaborator *e, Call *call) {
     const MaskedBuiltin *masked = any ? find_masked(call->builtin) : NULL;
     if (masked && holds_lengths(call->arguments[0]))
         call->arguments[0] = as_any_array(e, call->arguments[0]);
-    bool has_two = masked && (masked->handler == elementwise || masked->handler == product ||
-                              masked->handler == outer);
+    bool has_two = masked && (masked->handler == elementwise || masked->handler == product);
     return masked && !stopped(e) && (has_two || has_lengths(call->arguments[0]))
-               ? masked->handler(e, call, masked->setting)
+               ? masked->handler(e, call)
                : call->builtin->handler(e, call);
 }

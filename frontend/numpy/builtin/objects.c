@@ -127,8 +127,7 @@ static Object dict_view(Elaborator *e, const Call *call) {
 
 static Object slice(Elaborator *e, const Call *call) {
     const Object *given = call->arguments;
-    Object bounds[] = {call->given[1] ? given[0] : NO_VALUE, given[call->given[1]], given[2]};
-    return sequence_of(e, VALUE_SLICE, (List){bounds, 3});
+    return slice_value(e, call->given[1] ? given[0] : NO_VALUE, given[call->given[1]], given[2]);
 }
 
 static Object iterate(Elaborator *e, const Call *call) {

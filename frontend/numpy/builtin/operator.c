@@ -25,12 +25,8 @@ static Object either(Elaborator *e, Object a, Object b) {
                                                      : binary(e, OP_OR, a, b);
 }
 
-static Object truth_of(Elaborator *e, Object value) {
-    return weaken(e, array_value(e, condition_node(e, value)));
-}
-
 static Object opposite(Elaborator *e, Object condition) {
-    return weaken(e, array_value(e, negated(e, condition_node(e, condition))));
+    return weak_value(e, negated(e, condition_node(e, condition)));
 }
 
 static const char *string_of(Elaborator *e, Object text) {
@@ -155,7 +151,7 @@ static Object is_in_range(Elaborator *e, Object number, const Iterator *range) {
     Object position = binary(e, OP_FLOOR_DIV, offset, range->step);
     return both(e, binary(e, OP_EQ, binary(e, OP_MUL, position, range->step), offset),
                 both(e, binary(e, OP_LE, integer_value(0), position),
-                     binary(e, OP_LT, position, index_object(e, range->count))));
+                     binary(e, OP_LT, position, weak_value(e, range->count))));
 }
 
 static Object contains(Elaborator *e, Object container, Object wanted) {

@@ -1,5 +1,6 @@
 // Products of vectors and matrices: a broadcast multiplication, and a sum over the shared axis.
 #include "frontend/numpy/builtin/builtin.h"
+#include "frontend/numpy/elaborate/lengths.h"
 
 #include <string.h>
 
@@ -24,7 +25,7 @@ static Object factor(Elaborator *e, const Call *call, int side) {
 // Multiplies, and sums over the axis that is `from_end` before the last.
 static Object contract(Elaborator *e, Object a, Object b, int from_end) {
     Type type = promote_types(a.type, b.type);
-    Type wide = type == MJIT_BOOL ? MJIT_I64 : accumulator_type(type);
+    Type wide = type == MJIT_BOOL ? MJIT_I64 : working_type(type);
     Object products = binary(e, OP_MUL, convert_value(e, a, wide), convert_value(e, b, wide));
     if (stopped(e))
         return NO_VALUE;
@@ -73,8 +74,8 @@ static Object dot(Elaborator *e, const Call *call) {
 }
 
 static Object outer(Elaborator *e, const Call *call) {
-    Object column = insert_axes(e, flatten(e, as_array(e, call->arguments[0])), axis_run(1, 1));
-    return binary(e, OP_MUL, column, flatten(e, as_array(e, call->arguments[1])));
+    Object column = insert_axes(e, flatten(e, as_any_array(e, call->arguments[0])), axis_run(1, 1));
+    return binary_any(e, OP_MUL, column, flatten(e, as_any_array(e, call->arguments[1])));
 }
 
 const Builtin product_builtins[] = {{"matmul", "x1, x2, *, precision=", matmul},

@@ -18,11 +18,6 @@ static Object measured(Elaborator *e, const Call *call) {
     return is_number(value) ? value : as_any_array(e, value);
 }
 
-static Object length_along(Elaborator *e, Object array, int axis) {
-    NodeId length = lengths_of(array).along[axis];
-    return length ? index_object(e, length) : weak_size(e, shape_of(e, array).dims[axis]);
-}
-
 static Object shape(Elaborator *e, const Call *call) {
     Object array = measured(e, call), dims = sequence_new(e, VALUE_TUPLE);
     for (int axis = 0; axis < shape_of(e, array).rank; axis++)
@@ -49,9 +44,9 @@ static Object rank(Elaborator *e, const Call *call) {
 static Object length(Elaborator *e, const Call *call) {
     Object value = call->arguments[0];
     if (value.kind == VALUE_ITERATOR && value.iterator->kind == ITERATOR_RANGE)
-        return index_object(e, index_max(e, value.iterator->count, index_constant(e, 0)));
+        return weak_value(e, index_max(e, value.iterator->count, index_constant(e, 0)));
     if (is_buffered(value))
-        return index_object(e, buffered_length(e, value));
+        return weak_value(e, buffered_length(e, value));
     if (is_text(value))
         return integer_value(count_characters(as_string(e, value, "this string")));
     return shape_of(e, value).rank ? length_along(e, value, 0)
@@ -153,7 +148,7 @@ static Object item(Elaborator *e, const Call *call) {
 static Object range_bound(Elaborator *e, Object value, const char *what) {
     if (!is_computed(e, value))
         return weak_size(e, as_size(e, value, what));
-    Object bound = index_object(e, index_node(e, value, what));
+    Object bound = weak_value(e, index_node(e, value, what));
     bound.exact = value.exact && bound.kind == VALUE_ARRAY;
     return bound;
 }

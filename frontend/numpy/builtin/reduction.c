@@ -10,10 +10,6 @@ typedef struct Folding {
     bool keeps_dims;
 } Folding;
 
-Type accumulator_type(Type type) {
-    return type_is_half(type) ? MJIT_F32 : type;
-}
-
 Object reduce_axes(Elaborator *e, Reducer reducer, Object array, uint32_t axes) {
     NodeId node = as_array(e, array).node;
     return array_value(e, axes ? graph_reduce(e->graph, reducer, node, axes) : node);
@@ -57,7 +53,7 @@ static Type prepare_total(Elaborator *e, Object *array, Object dtype) {
                         : type_is(own, KIND_BITS)   ? MJIT_I64
                                                     : own);
     *array = convert_value(e, convert_value(e, *array, type),
-                           type == MJIT_BOOL ? MJIT_I64 : accumulator_type(type));
+                           type == MJIT_BOOL ? MJIT_I64 : working_type(type));
     return type;
 }
 
@@ -169,7 +165,7 @@ static Object count_nonzero(Elaborator *e, const Call *call) {
 // The type of a mean, and the array in the type that it accumulates in.
 static Type prepare_mean(Elaborator *e, Object *array, Object dtype) {
     Type type = as_type(e, dtype, type_is(array->type, KIND_BITS) ? MJIT_F64 : array->type);
-    *array = convert_value(e, *array, type_is(type, KIND_BITS) ? MJIT_F64 : accumulator_type(type));
+    *array = convert_value(e, *array, type_is(type, KIND_BITS) ? MJIT_F64 : working_type(type));
     return type;
 }
 

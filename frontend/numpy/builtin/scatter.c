@@ -1,6 +1,5 @@
-// ufunc.at and nonzero, and what else the library needs for arrays of computed lengths.
+// ufunc.at and nonzero.
 #include "frontend/numpy/builtin/builtin.h"
-#include "frontend/numpy/elaborate/affine.h"
 #include "frontend/numpy/elaborate/lengths.h"
 #include "frontend/numpy/elaborate/view.h"
 
@@ -65,21 +64,5 @@ static Object positions(Elaborator *e, const Call *call) {
     return nonzero(e, call->arguments[0]);
 }
 
-static Object known_test(Elaborator *e, const Call *call) {
-    return bool_value(!is_computed(e, call->arguments[0]));
-}
-
-static Object greatest(Elaborator *e, const Call *call) {
-    Object length = call->arguments[0];
-    return is_computed(e, length)
-               ? weak_size(e, greatest_extent(e, index_node(e, length, "a size")))
-               : length;
-}
-
-// _is_known tells whether a scalar can be known while compiling. _greatest bounds a length that may
-// not be.
-const Builtin scatter_builtins[] = {{"_is_known", "value", known_test},
-                                    {"_greatest", "length", greatest},
-                                    {"ufunc.at", "function, a, indices, b=", ufunc_at},
-                                    {"nonzero", "a", positions},
-                                    {0}};
+const Builtin scatter_builtins[] = {
+    {"ufunc.at", "function, a, indices, b=", ufunc_at}, {"nonzero", "a", positions}, {0}};

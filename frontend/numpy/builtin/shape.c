@@ -8,17 +8,10 @@ static Object or_default(Object value, int64_t otherwise) {
     return is_given(value) ? value : integer_value(otherwise);
 }
 
-static Object whole_slice(Elaborator *e) {
-    Object slice = sequence_new(e, VALUE_SLICE);
-    for (int part = 0; part < 3; part++)
-        sequence_add(e, slice, NO_VALUE);
-    return slice;
-}
-
 Object index_along(Elaborator *e, Object array, int axis, Object index) {
     Object indices = sequence_new(e, VALUE_TUPLE);
     for (int before = 0; before < axis; before++)
-        sequence_add(e, indices, whole_slice(e));
+        sequence_add(e, indices, slice_value(e, NO_VALUE, NO_VALUE, NO_VALUE));
     sequence_add(e, indices, index);
     return index_value(e, array, indices);
 }

@@ -41,24 +41,9 @@ static Object top_k(Elaborator *e, const Call *call) {
     return pair;
 }
 
-static Object bitcast(Elaborator *e, const Call *call) {
-    Object array = as_array(e, call->arguments[0]);
-    Type type = as_type(e, call->arguments[1], array.type);
-    if (stopped(e))
-        return NO_VALUE;
-    if (type_bytes(type) != type_bytes(array.type) || type_is(type, KIND_COMPLEX) ||
-        type_is(array.type, KIND_COMPLEX))
-        return refuse(e, "unsupported",
-                      "mjit cannot read %s as %s: the two must be real types of one size",
-                      type_name(array.type), type_name(type));
-    bool has_bool = type == MJIT_BOOL || array.type == MJIT_BOOL;
-    return array_value(e, (has_bool ? graph_cast : graph_bitcast)(e->graph, array.node, type));
-}
-
 const Builtin sort_builtins[] = {
     {"sort", "a, axis=, kind=, order=, *, stable=", sort, false},
     {"argsort", "a, axis=, kind=, order=, *, stable=", sort, true},
     {"top_k", "x, k", top_k},
-    {"bitcast", "x, dtype", bitcast},
     {0},
 };

@@ -124,10 +124,6 @@ NodeId index_node(Elaborator *e, Object value, const char *what) {
     return index_offset(e, convert_value(e, value, MJIT_I64).node, 0);
 }
 
-Object index_object(Elaborator *e, NodeId index) {
-    return weaken(e, array_value(e, index));
-}
-
 // ---- Bounds ----
 
 // The search for one bound. `visits` ends it when nested minima would make it take too long.

@@ -8,7 +8,6 @@
 NodeId index_constant(Elaborator *e, int64_t number);
 // Any integer scalar as an i64. `what` names it in errors.
 NodeId index_node(Elaborator *e, Object value, const char *what);
-Object index_object(Elaborator *e, NodeId index); // weak
 
 // a + factor * b. Equal sums give one node, which ends in the addition of their constant part.
 NodeId index_sum(Elaborator *e, NodeId a, int64_t factor, NodeId b);

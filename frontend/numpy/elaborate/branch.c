@@ -42,7 +42,7 @@ NodeId condition_node(Elaborator *e, Object value) {
     if (value.kind == VALUE_OPTIONAL)
         return both_hold(e, condition_node(e, presence_of(value)),
                          condition_node(e, if_present(value)));
-    value = is_buffered(value) ? index_object(e, buffered_length(e, value)) : listed(e, value);
+    value = is_buffered(value) ? weak_value(e, buffered_length(e, value)) : listed(e, value);
     if (value.kind != VALUE_ARRAY || (value.weak && !is_computed(e, value)))
         return truth_node(e, as_condition(e, value));
     value = as_number(e, value);
@@ -53,6 +53,10 @@ NodeId condition_node(Elaborator *e, Object value) {
         advise(e, "choose with where(condition, a, b), and combine conditions with &, | and ~");
     }
     return decide_comparison(e, convert_value(e, reshape(e, value, &(Shape){0}), MJIT_BOOL).node);
+}
+
+Object truth_of(Elaborator *e, Object value) {
+    return weak_value(e, condition_node(e, value));
 }
 
 // ---- Merging values ----

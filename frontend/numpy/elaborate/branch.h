@@ -20,6 +20,7 @@ Flow branch(Elaborator *e, Object condition, Arm when_true, Arm when_false, Obje
 
 // A bool scalar node for the truth of a value. It is a constant if that is known while compiling.
 NodeId condition_node(Elaborator *e, Object value);
+Object truth_of(Elaborator *e, Object value); // the same as a weak bool
 bool is_truth(const Elaborator *e, NodeId condition, bool truth);
 
 // Where jumps land: the end of a function, of a loop or of one iteration.

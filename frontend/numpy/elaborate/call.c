@@ -4,7 +4,6 @@
 #include "frontend/numpy/elaborate/branch.h"
 #include "frontend/numpy/elaborate/container.h"
 #include "frontend/numpy/elaborate/growth.h"
-#include "frontend/numpy/elaborate/lengths.h"
 #include "frontend/numpy/elaborate/text.h"
 
 #include <string.h>
@@ -289,9 +288,7 @@ static Object call_type(Elaborator *e, Type type, CallArguments arguments) {
     FormalParameter operand = {.name = "x"};
     match_arguments(e, &(CallMatch){type_name(type), "x", &operand, 1}, arguments);
     e->operation = type_name(type);
-    Object value = as_argument(e, operand.value);
-    Lengths lengths = lengths_of(value);
-    return with_lengths(e, array_from(e, without_lengths(value), type), &lengths);
+    return array_from(e, as_argument(e, operand.value), type);
 }
 
 // ---- Any call ----
@@ -333,20 +330,6 @@ static void add_argument(Elaborator *e, CallArguments *arguments, const Expressi
     }
 }
 
-// sum(a[k] for k in range(i)) is a loop like any other, so it may have any length.
-static Object sum_generator(Elaborator *e, const Expression *generator) {
-    Scope *outer = e->scope, *locals = scope_new(e, outer);
-    if (!locals)
-        return NO_VALUE;
-    locals->is_comprehension = true;
-    e->scope = locals;
-    set_variable(e, SUM_SO_FAR, integer_value(0));
-    execute(e, &generator->body);
-    Object sum = stopped(e) ? NO_VALUE : read_name(e, SUM_SO_FAR);
-    e->scope = outer;
-    return sum;
-}
-
 Object call_value(Elaborator *e, Object function, const Expression *expression) {
     const Expression *only = expression->items.count == 1 ? expression->items.items[0] : NULL;
     if (function.kind == VALUE_MODULE)
@@ -363,6 +346,6 @@ Object call_value(Elaborator *e, Object function, const Expression *expression) 
     if (function.kind == VALUE_TYPE && expression->subject->kind == EXPRESSION_NAME &&
         strcmp(expression->subject->text, "bool") == 0 && arguments.positional.count == 1 &&
         !shape_of(e, arguments.positional.items[0]).rank)
-        return weaken(e, array_value(e, condition_node(e, arguments.positional.items[0])));
+        return truth_of(e, arguments.positional.items[0]);
     return call_with(e, function, arguments);
 }

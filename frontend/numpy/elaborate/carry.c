@@ -409,7 +409,7 @@ static Object covering_form(Elaborator *e, const LoopState *state,
             add_options(e, &options, value);
     }
     if (all_choices && options.count > 1)
-        some = choice_among(e, options, index_object(e, e->counter->node));
+        some = choice_among(e, options, weak_value(e, e->counter->node));
     else if (!may_be_none)
         return NO_VALUE;
     return may_be_none && is_given(some) ? optional_value(e, bool_value(true), some) : some;

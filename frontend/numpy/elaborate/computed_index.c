@@ -132,6 +132,6 @@ Object stepped_positions(Elaborator *e, const Object *bounds, NodeId length, Siz
     NodeId count = index_sum(
         e, zero, -1, apply_to_nodes(e, OP_FLOOR_DIV, index_sum(e, ends[0], -1, ends[1]), step));
     count = index_min(e, index_max(e, count, zero), graph_size(e->graph, extent));
-    Object steps = binary(e, OP_MUL, iota(e, &(Shape){1, {extent}}, 0), index_object(e, step));
-    return with_lengths(e, binary(e, OP_ADD, steps, index_object(e, ends[0])), &(Lengths){{count}});
+    Object steps = binary(e, OP_MUL, iota(e, &(Shape){1, {extent}}, 0), weak_value(e, step));
+    return with_lengths(e, binary(e, OP_ADD, steps, weak_value(e, ends[0])), &(Lengths){{count}});
 }

@@ -83,9 +83,8 @@ static void store_slice(Elaborator *e, Object list, Object slice, Object value) 
                copy.list->count, positions.count);
     } else {
         Object start = slice.list->items[0];
-        Object leading = sequence_of(
-            e, VALUE_SLICE,
-            (List){(Object[]){NO_VALUE, is_given(start) ? start : integer_value(0), NO_VALUE}, 3});
+        Object leading =
+            slice_value(e, NO_VALUE, is_given(start) ? start : integer_value(0), NO_VALUE);
         splice(e, list, positions_in(e, list, leading).count, positions.count, *copy.list);
     }
 }

@@ -160,7 +160,7 @@ Object dict_has(Elaborator *e, Object dict, Object key) {
     if (entry && entry->value.kind == VALUE_VARYING)
         return refuse_varying(e, entry->value.blame,
                               "whether this key is there depends on the data");
-    return entry && entry->value.assigned ? weaken(e, array_value(e, entry->value.assigned))
+    return entry && entry->value.assigned ? weak_value(e, entry->value.assigned)
                                           : bool_value(entry != NULL);
 }
 

@@ -14,6 +14,10 @@ void point_at(Elaborator *e, const Expression *expression) {
     e->graph->span = expression->span;
 }
 
+void point_at_span(Elaborator *e, Span span) {
+    point_at(e, &(Expression){.span = span, .focus = span});
+}
+
 Object refuse(Elaborator *e, const char *code, const char *format, ...) {
     e->may_advise = !stopped(e);
     if (stopped(e))
@@ -121,7 +125,7 @@ static Object with_foreseen_lengths(Elaborator *e, Object value) {
 
 // Gives the output for its true shape, if it needs one.
 static Output add_output(Elaborator *e, const ProgramOutput *output) {
-    point_at(e, &(Expression){.span = output->span, .focus = output->span});
+    point_at_span(e, output->span);
     Object value = output->is_incidental && !holds_array(e, output->variable)
                        ? sequence_new(e, VALUE_LIST)
                        : as_argument(e, read_name(e, output->variable));
@@ -189,7 +193,7 @@ static const Statement *elaborate_once(const Request *request, Graph *graph, Sta
     const External *dim = request->dim;
     bind_arguments(&e, request->input_count);
     if (dim) {
-        point_at(&e, &(Expression){.span = dim->span, .focus = dim->span});
+        point_at_span(&e, dim->span);
         const Object *value = external_value(&e, dim);
         *request->length = as_dim(&e, value ? *value : NO_VALUE);
     } else {

@@ -142,6 +142,7 @@ static inline bool stopped(const Elaborator *e) {
 
 // Makes `expression` the origin of new nodes, and the place that errors point at.
 void point_at(Elaborator *e, const Expression *expression);
+void point_at_span(Elaborator *e, Span span);
 // Both give NO_VALUE. `advise` adds what to write instead to the refusal just before it.
 Object refuse(Elaborator *e, const char *code, const char *format, ...) PRINTF_LIKE(3);
 Object advise(Elaborator *e, const char *format, ...) PRINTF_LIKE(2);
@@ -211,7 +212,6 @@ Object take_items(Elaborator *e, Object iterable);
 void exhaust(Elaborator *e, Object iterable);
 // These take what take_items gave.
 NodeId iterable_count(Elaborator *e, Object iterable);
-int64_t pinned_count(Elaborator *e, Object iterable);
 Object iterable_item(Elaborator *e, Object iterable, Object position);
 bool needs_position(Object iterable); // while compiling, to pick from a sequence
 // These take any value.
@@ -221,6 +221,7 @@ Object listed(Elaborator *e, Object value);      // an iterator as a sequence
 Object as_argument(Elaborator *e, Object value); // the same, but a buffered list as an array
 Object storable(Elaborator *e, Object value);    // as a container's item
 Object evaluate_comprehension(Elaborator *e, const Expression *expression);
+Object sum_generator(Elaborator *e, const Expression *generator);
 
 // ---- branch.c: bool scalars, of which NO_NODE is one that always holds ----
 
@@ -299,6 +300,7 @@ Object call_in_library(Elaborator *e, const char *name, List arguments);
 // ---- object.c ----
 
 Object array_value(Elaborator *e, NodeId node);
+Object weak_value(Elaborator *e, NodeId scalar); // as one of Python's numbers
 NodeId apply_to_nodes(Elaborator *e, Op op, NodeId a, NodeId b);
 NodeId zeros_node(Elaborator *e, Type type, const Shape *shape);
 Object constant_value(Elaborator *e, Type type, Scalar constant); // weak
@@ -307,6 +309,7 @@ Object weak_size(Elaborator *e, Size size);
 Object sequence_new(Elaborator *e, ValueKind kind);
 void sequence_add(Elaborator *e, Object sequence, Object item);
 Object sequence_of(Elaborator *e, ValueKind kind, List items); // a copy of them
+Object slice_value(Elaborator *e, Object start, Object stop, Object step);
 // A sequence's items; anything else is the only item.
 List items_or_one(Elaborator *e, Object value);
 // A value that is None unless the weak bool `presence` holds. The other three take any value.

@@ -29,10 +29,6 @@ static Object *find_from(const Scope *scope, const char *name) {
     return NULL;
 }
 
-static Object *find_in_scopes(const Elaborator *e, const char *name) {
-    return find_from(e->scope, name);
-}
-
 void declare_owner(Elaborator *e, const char *name, bool is_global) {
     Scope *found = is_global ? e->globals : e->scope->outer;
     while (!is_global && found && !names_find(&found->variables, name))
@@ -67,7 +63,7 @@ void set_variable(Elaborator *e, const char *name, Object value) {
 }
 
 Object *find_variable(Elaborator *e, const char *name) {
-    Object *variable = find_in_scopes(e, name);
+    Object *variable = find_from(e->scope, name);
     const External *external =
         variable || e->library_call ? NULL : names_find(&e->program->externals, name);
     if (external && (!external->names_builtin || external_is_bound(e, external)))
@@ -100,7 +96,7 @@ Object read_name(Elaborator *e, const char *name) {
 
 // A variable that holds an array does not hide the function of its name from a call.
 static Object read_function_name(Elaborator *e, const char *name) {
-    const Object *variable = find_in_scopes(e, name);
+    const Object *variable = find_from(e->scope, name);
     if (variable && !is_number(*variable))
         return read_name(e, name);
     Object function = builtin_value(e, MODULE_NONE, name);
@@ -208,7 +204,7 @@ static Object choose(Elaborator *e, Object subject, const Expression *when_true,
 }
 
 static Object evaluate_not(Elaborator *e, Object subject) {
-    Object value = weaken(e, array_value(e, negated(e, condition_node(e, subject))));
+    Object value = weak_value(e, negated(e, condition_node(e, subject)));
     value.exact = subject.exact && value.kind == VALUE_ARRAY;
     return value;
 }
@@ -321,7 +317,7 @@ static Object evaluate_chain(Elaborator *e, const Expression *expression, bool i
         point_at(e, link);
         // In `if items and i > 0`, only the truth of `items` matters.
         if ((is_buffered(value) || value.kind == VALUE_OPTIONAL) && chain->count - base < tested)
-            value = weaken(e, array_value(e, condition_node(e, value)));
+            value = truth_of(e, value);
         value = keeps_subject(link, value) ? value : listed(e, value);
         value = with_storage(e, evaluate_link(e, link, value, called));
         if (value.kind == VALUE_VARYING)

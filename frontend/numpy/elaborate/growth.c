@@ -28,7 +28,7 @@ static uint32_t birth_of(Object list) {
     return is_table_row(list) ? buffer_of(list)->count.birth : list.birth;
 }
 
-static bool is_outside_loop(const Elaborator *e, Object list) {
+bool is_outside_loop(const Elaborator *e, Object list) {
     return e->counter && birth_of(list) < e->counter->birth;
 }
 

@@ -15,10 +15,6 @@ typedef struct Bound {
     bool evaluating;
 } Bound;
 
-static void point_at_external(Elaborator *e, const External *external) {
-    point_at(e, &(Expression){.span = external->span, .focus = external->span});
-}
-
 static int argument_of(const Elaborator *e, const Bound *bound) {
     return (int)(bound->tensor - e->sizes->arguments);
 }
@@ -204,7 +200,7 @@ static void read_data(Elaborator *e, const External *external, Bound *bound) {
 static void for_each_bound(Elaborator *e, void (*action)(Elaborator *, const External *, Bound *)) {
     vec_each (entry, &e->program->externals.entries) {
         const External *external = entry->item;
-        point_at_external(e, external);
+        point_at_span(e, external->span);
         if (!stopped(e) && external_is_bound(e, external))
             action(e, external, &e->bound[external->index]);
     }
@@ -235,7 +231,7 @@ static Object default_value(Elaborator *e, const External *external) {
     e->scope = scope;
     if (external->is_dim)
         return weak_size(e, as_dim(e, value));
-    point_at_external(e, external);
+    point_at_span(e, external->span);
     value = convert_to_declared(e, external, value);
     Shape shape = shape_of(e, value);
     if (shape.rank)

@@ -20,6 +20,12 @@ static bool is_iterator(Object value, IteratorKind kind) {
     return value.kind == VALUE_ITERATOR && value.iterator->kind == kind;
 }
 
+static int64_t pinned_count(Elaborator *e, Object iterable) {
+    int64_t count =
+        as_integer(e, weak_value(e, iterable_count(e, iterable)), "the number of these items");
+    return count > 0 && spend_steps(e, count) ? count : 0;
+}
+
 // ---- Comprehensions and generators ----
 
 // Adds to `items` what the comprehension makes of its source's `count` items from `first` on.
@@ -65,18 +71,25 @@ static bool runs_as_loop(Elaborator *e, const Expression *comprehension, Object 
             !(index_is_size(e, count, &size) && size_at_most(e->sizes, size, MOST_LISTED)));
 }
 
-static Object run_as_loop(Elaborator *e, const Expression *comprehension, Object source) {
+// A comprehension's body is a loop that adds each item to the variable `so_far`.
+static Object run_as_loop(Elaborator *e, const Expression *comprehension, Object source,
+                          const char *so_far, Object first) {
     Scope *outer = e->scope, *own = scope_new(e, outer);
-    Object list = sequence_new(e, VALUE_LIST);
     if (!own)
         return NO_VALUE;
     own->is_comprehension = true;
     e->scope = own;
     set_variable(e, ITERABLE, source);
-    set_variable(e, LIST_SO_FAR, list);
+    set_variable(e, so_far, first);
     execute(e, &comprehension->body);
+    Object result = stopped(e) ? NO_VALUE : read_name(e, so_far);
     e->scope = outer;
-    return list;
+    return result;
+}
+
+// sum(a[k] for k in range(i)) is a loop like any other, so it may have any length.
+Object sum_generator(Elaborator *e, const Expression *generator) {
+    return run_as_loop(e, generator, NO_VALUE, SUM_SO_FAR, integer_value(0));
 }
 
 Object evaluate_comprehension(Elaborator *e, const Expression *expression) {
@@ -88,7 +101,7 @@ Object evaluate_comprehension(Elaborator *e, const Expression *expression) {
     if (expression->kind == EXPRESSION_GENERATOR)
         return single_use(e, iterator_value(e, &generator));
     Object list = runs_as_loop(e, expression, source, generator.count)
-                      ? run_as_loop(e, expression, source)
+                      ? run_as_loop(e, expression, source, LIST_SO_FAR, sequence_new(e, VALUE_LIST))
                       : run_whole(e, &generator, VALUE_LIST);
     exhaust(e, iterable);
     return list;
@@ -156,8 +169,7 @@ bool next_item(Elaborator *e, Object iterator, Object *item) {
                describe(e, iterator));
     Object source = take_items(e, iterator);
     NodeId count = iterable_count(e, source);
-    if (stopped(e) ||
-        !as_condition(e, binary(e, OP_LT, integer_value(0), index_object(e, count)))) {
+    if (stopped(e) || !as_condition(e, binary(e, OP_LT, integer_value(0), weak_value(e, count)))) {
         exhaust(e, iterator);
         return false;
     }
@@ -202,8 +214,8 @@ static Object range_item(Elaborator *e, const Iterator *range, Object position) 
         return binary(e, OP_ADD, range->start,
                       integer_value(position.integer * range->step.integer));
     NodeId at = index_node(e, position, "a position"), step = index_node(e, range->step, "a step");
-    Object item = index_object(e, index_sum(e, index_node(e, range->start, "a start"), 1,
-                                            apply_to_nodes(e, OP_MUL, at, step)));
+    Object item = weak_value(e, index_sum(e, index_node(e, range->start, "a start"), 1,
+                                          apply_to_nodes(e, OP_MUL, at, step)));
     item.exact = item.kind == VALUE_ARRAY && is_exact(range->start) && is_exact(range->step);
     return item;
 }
@@ -228,8 +240,8 @@ Object iterable_item(Elaborator *e, Object iterable, Object position) {
         return items.count ? items.items[0] : NO_VALUE;
     }
     if (iterator->kind == ITERATOR_REVERSED) {
-        Object mirrored = index_object(e, index_sum(e, index_offset(e, iterator->count, -1), -1,
-                                                    index_node(e, position, "a position")));
+        Object mirrored = weak_value(e, index_sum(e, index_offset(e, iterator->count, -1), -1,
+                                                  index_node(e, position, "a position")));
         return iterable_item(e, iterator->sources.items[0], mirrored);
     }
     Object tuple = sequence_new(e, VALUE_TUPLE);
@@ -241,12 +253,6 @@ Object iterable_item(Elaborator *e, Object iterable, Object position) {
         sequence_add(e, tuple, iterable_item(e, *source, position));
     e->depth--;
     return tuple;
-}
-
-int64_t pinned_count(Elaborator *e, Object iterable) {
-    int64_t count =
-        as_integer(e, index_object(e, iterable_count(e, iterable)), "the number of these items");
-    return count > 0 && spend_steps(e, count) ? count : 0;
 }
 
 List items_of(Elaborator *e, Object value) {

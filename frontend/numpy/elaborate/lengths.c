@@ -13,6 +13,11 @@ NodeId axis_length(Elaborator *e, Object array, int axis) {
     return length ? length : graph_size(e->graph, shape_of(e, array).dims[axis]);
 }
 
+Object length_along(Elaborator *e, Object array, int axis) {
+    NodeId length = lengths_of(array).along[axis];
+    return length ? weak_value(e, length) : weak_size(e, shape_of(e, array).dims[axis]);
+}
+
 Object with_lengths(Elaborator *e, Object array, const Lengths *lengths) {
     array = without_lengths(array);
     for (int axis = 0; array.kind == VALUE_ARRAY && !array.lengths && axis < MAX_RANK; axis++)

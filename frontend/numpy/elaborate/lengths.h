@@ -11,7 +11,8 @@
 #include "frontend/numpy/elaborate/elaborator.h"
 
 Lengths lengths_of(Object value);
-NodeId axis_length(Elaborator *e, Object array, int axis); // computed or not
+NodeId axis_length(Elaborator *e, Object array, int axis);  // computed or not
+Object length_along(Elaborator *e, Object array, int axis); // the same as a weak integer
 Object with_lengths(Elaborator *e, Object array, const Lengths *lengths);
 Object without_lengths(Object value);
 bool holds_lengths(Object value); // it has them, or is a sequence of which an item does

@@ -22,18 +22,13 @@ NodeId buffered_length(Elaborator *e, Object list) {
     if (!buffer->count.node)
         return axis_length(e, buffer->form.columns.items[0].sliced, 0);
     Append total = total_appends(e, list);
-    bool is_outside_loop = e->counter && list.birth < e->counter->birth;
-    if (total.is_exact && !is_outside_loop)
+    if (total.is_exact && !is_outside_loop(e, list))
         return graph_size(e->graph, total.times);
     NodeId count = has_lost_first(e, buffer)
                        ? index_sum(e, buffer->count.node, -1, buffer->first.node)
                        : buffer->count.node;
     return index_max(e, index_min(e, count, graph_size(e->graph, buffer->room)),
                      index_constant(e, 0));
-}
-
-static Object slice_between(Elaborator *e, Object start, Object stop) {
-    return sequence_of(e, VALUE_SLICE, (List){(Object[]){start, stop, NO_VALUE}, 3});
 }
 
 static Object array_in(Elaborator *e, Storage *storage) {
@@ -52,9 +47,9 @@ static Object items_in(Elaborator *e, Object list, Storage *storage) {
     Size size;
     if (has_lost_first(e, buffer)) {
         NodeId first = index_max(e, buffer->first.node, index_constant(e, 0));
-        array = index_value(e, array, slice_between(e, index_object(e, first), NO_VALUE));
+        array = index_value(e, array, slice_value(e, weak_value(e, first), NO_VALUE, NO_VALUE));
     } else if (index_is_size(e, length, &size)) {
-        return index_value(e, array, slice_between(e, NO_VALUE, weak_size(e, size)));
+        return index_value(e, array, slice_value(e, NO_VALUE, weak_size(e, size), NO_VALUE));
     }
     return with_lengths(e, array, &(Lengths){{length}});
 }
@@ -136,7 +131,7 @@ Object buffered_item(Elaborator *e, Object list, Object index) {
         return buffered_slice(e, list, index);
     const ItemForm *form = &buffer_of(list)->form;
     List parts = {0};
-    index = index_object(e, index_node(e, index, "a list's index"));
+    index = weak_value(e, index_node(e, index, "a list's index"));
     vec_each (column, &form->columns) {
         Object part = with_storage(e, index_value(e, read_column(e, list, column), index));
         part = column->weak ? weaken(e, part) : part;
@@ -239,7 +234,7 @@ Object table_row(Elaborator *e, Object rows, Object index) {
     }
     for (uint32_t i = 0; !in_order && i < rows.list->count; i++)
         sequence_add(e, numbers, own_buffer(rows.list->items[i])->row);
-    Object row = index_object(e, index_node(e, index, "a list's index"));
+    Object row = weak_value(e, index_node(e, index, "a list's index"));
     row = in_order ? row : index_value(e, numbers, row);
     return list_of_buffer(e, (ListBuffer){.table = table, .row = row}, blame_of(first));
 }
@@ -256,7 +251,7 @@ bool store_in_buffer(Elaborator *e, Object list, Object index, Object item) {
     if (!is_scalars || !parts.count || !may_hold(e, list, item) ||
         !hold_in_buffer(e, list, item, NULL))
         return false;
-    index = index_object(e, index_node(e, index, "a list's index"));
+    index = weak_value(e, index_node(e, index, "a list's index"));
     for (uint32_t i = 0; i < parts.count && !stopped(e); i++) {
         const Column *column = &buffer_of(list)->form.columns.items[i];
         Object place = index_target(e, items_in(e, list, column->storage), index);
@@ -292,12 +287,12 @@ bool delete_from_buffer(Elaborator *e, Object list, Object index) {
     bool is_first = given == index_constant(e, 0), is_last = given == index_constant(e, -1);
     if (!is_first && !is_last && !holds_scalars(&buffer->form))
         return false;
-    AxisPart part = computed_position(e, index_object(e, given), length, buffer->room);
+    AxisPart part = computed_position(e, weak_value(e, given), length, buffer->room);
     NodeId at = part.offset ? part.offset : graph_size(e->graph, part.start);
     for (uint32_t i = 0; !is_first && !is_last && i < buffer->form.columns.count; i++) {
         Object items = items_in(e, list, buffer->form.columns.items[i].storage);
-        Object later = slice_between(e, index_object(e, index_offset(e, at, 1)), NO_VALUE);
-        Object earlier = slice_between(e, index_object(e, at), integer_value(-1));
+        Object later = slice_value(e, weak_value(e, index_offset(e, at, 1)), NO_VALUE, NO_VALUE);
+        Object earlier = slice_value(e, weak_value(e, at), integer_value(-1), NO_VALUE);
         if (!stopped(e))
             store_in_view(e, index_target(e, items, earlier), index_value(e, items, later));
     }

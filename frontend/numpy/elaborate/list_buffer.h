@@ -55,6 +55,7 @@ static inline const Statement *blame_of(Object list) {
 // `append`, if that is. False if it cannot, or has left a request for room.
 bool hold_in_buffer(Elaborator *e, Object list, Object item, const Append *append);
 bool hold_as_table(Elaborator *e, Object rows);
+bool is_outside_loop(const Elaborator *e, Object list); // it is older than the innermost loop
 // Whether the loops that the list is outside of have so few steps that it should stay plain.
 bool is_in_short_loops(Elaborator *e, Object list);
 bool may_hold(Elaborator *e, Object list, Object item); // false after refusing

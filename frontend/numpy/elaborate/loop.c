@@ -59,7 +59,7 @@ static Flow run_iteration(Elaborator *e, const Loop *loop, Object position) {
 // Elaborates the body once, and leaves an exit for each way out of it. Gives the condition on
 // which the loop goes on, apart from its count; NO_NODE if it always does.
 static NodeId run_pass(Elaborator *e, Loop *loop, LoopState *state, const Checkpoint *start) {
-    Object position = index_object(e, index_offset(e, e->counter->node, loop->done));
+    Object position = weak_value(e, index_offset(e, e->counter->node, loop->done));
     position.exact = true;
     Flow flow = run_iteration(e, loop, position);
     NodeId goes_on = flow == FLOW_NEXT ? e->path.predicate : truth_node(e, false);

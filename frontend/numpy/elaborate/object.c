@@ -8,6 +8,10 @@ Object array_value(Elaborator *e, NodeId node) {
     return (Object){.kind = VALUE_ARRAY, .type = graph_node(e->graph, node)->type, .node = node};
 }
 
+Object weak_value(Elaborator *e, NodeId scalar) {
+    return weaken(e, array_value(e, scalar));
+}
+
 NodeId apply_to_nodes(Elaborator *e, Op op, NodeId a, NodeId b) {
     return graph_apply(e->graph, op, a, b, NO_NODE);
 }
@@ -48,6 +52,10 @@ Object sequence_of(Elaborator *e, ValueKind kind, List items) {
     for (uint32_t i = 0; i < items.count && !stopped(e); i++)
         sequence_add(e, sequence, items.items[i]);
     return stopped(e) ? NO_VALUE : sequence;
+}
+
+Object slice_value(Elaborator *e, Object start, Object stop, Object step) {
+    return sequence_of(e, VALUE_SLICE, (List){(Object[]){start, stop, step}, 3});
 }
 
 List items_or_one(Elaborator *e, Object value) {

@@ -157,8 +157,7 @@ void foresee_overflow(Elaborator *e) {
     vec_each (built, &e->built) {
         if (!rehearsal.needed[built->node] || times_blamed(e, built->statement) > 1)
             continue;
-        Span span = e->graph->spans.items[built->node];
-        point_at(e, &(Expression){.span = span, .focus = span});
+        point_at_span(e, e->graph->spans.items[built->node]);
         refuse(e, "overflow", "an integer of this loop outgrows 64 bits");
         advise(e, "compute it in floats, or write i64(...) to let it wrap");
         e->blame = built->statement;

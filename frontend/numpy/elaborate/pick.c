@@ -66,7 +66,7 @@ bool checks_bounds(const Elaborator *e) {
 // Names the greatest of the indices that are out of range.
 static void check_bounds(Elaborator *e, Object indices, NodeId length) {
     Lengths lengths = lengths_of(indices);
-    Object given = widened(e, without_lengths(indices)), limit = index_object(e, length);
+    Object given = widened(e, without_lengths(indices)), limit = weak_value(e, length);
     NodeId real = uncompact(e, &given.node, 1, &lengths, UINT32_MAX);
     given = array_value(e, given.node);
     Shape shape = shape_of(e, given);
@@ -259,7 +259,7 @@ static void resolve_indices(Elaborator *e, Picks *picks) {
             NodeId length = axis_length(e, picks->array, axis);
             if (checks_bounds(e))
                 check_bounds(e, as_indices(e, indices[axis]), length);
-            indices[axis] = wrap_indices(e, indices[axis], index_object(e, length));
+            indices[axis] = wrap_indices(e, indices[axis], weak_value(e, length));
         }
     }
     for (int axis = 0; axis < rank; axis++)
@@ -309,7 +309,7 @@ Object read_picked(Elaborator *e, Selection selection) {
         NodeId length = picks.is_picked[axis] ? lengths_of(picks.array).along[axis] : NO_NODE;
         if (length) {
             NodeId last = index_max(e, index_offset(e, length, -1), index_constant(e, 0));
-            picks.indices[axis] = binary(e, OP_MINIMUM, picks.indices[axis], index_object(e, last));
+            picks.indices[axis] = binary(e, OP_MINIMUM, picks.indices[axis], weak_value(e, last));
         }
     }
     return stopped(e)

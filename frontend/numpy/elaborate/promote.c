@@ -167,7 +167,7 @@ static Object emit(Elaborator *e, Op op, const Object *operands, Type type) {
     }
     NodeId node = graph_apply(e->graph, op, nodes[0], nodes[1], nodes[2]);
     return all_weak(operands, arity)
-               ? keep_exact(e, op, operands, weaken(e, array_value(e, evaluate_weak(e, node))))
+               ? keep_exact(e, op, operands, weak_value(e, evaluate_weak(e, node)))
                : array_value(e, node);
 }
 

@@ -50,7 +50,7 @@ Object flatten_computed(Elaborator *e, Object array) {
     Shape own = shape_of(e, array), flat = {1, {shape_elements(e->sizes, &own)}};
     Object indices[MAX_RANK], rest = iota(e, &flat, 0);
     for (int axis = own.rank - 1; axis >= 0; axis--) {
-        Object length = index_object(e, axis_length(e, array, axis));
+        Object length = length_along(e, array, axis);
         indices[axis] = binary(e, OP_MOD, rest, length);
         rest = binary(e, OP_FLOOR_DIV, rest, length);
     }
@@ -87,7 +87,7 @@ static Shape fixed_part(Elaborator *e, const NodeId *dims, int rank, int *free_a
     Shape shape = {rank};
     *free_axis = NO_AXIS;
     for (int axis = 0; axis < rank; axis++) {
-        Object dim = index_object(e, dims[axis]);
+        Object dim = weak_value(e, dims[axis]);
         bool is_free =
             *free_axis == NO_AXIS && (is_computed(e, dim) || dims[axis] == index_constant(e, -1));
         for (int before = 0; before < axis; before++)

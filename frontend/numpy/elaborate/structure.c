@@ -115,7 +115,7 @@ void write_structure(Elaborator *e, Text *json) {
     Outline outline = {e, json};
     write_json_object(json, "outputs");
     vec_each (output, &e->program->outputs) {
-        point_at(e, &(Expression){.span = output->span, .focus = output->span});
+        point_at_span(e, output->span);
         write_value(&outline, output->name, read_name(e, output->variable));
     }
     write_json_object_end(json);

@@ -74,7 +74,7 @@ Object choose_text(Elaborator *e, NodeId condition, Object a, Object b) {
     if (is_choice(a) && is_choice(b)) {
         add_options(e, &pieces.options, a);
         add_options(e, &pieces.options, b);
-        Object chooser = weaken(e, array_value(e, condition));
+        Object chooser = weak_value(e, condition);
         return choice_among(e, pieces.options,
                             select_where(e, chooser, choice_number(e, a), choice_number(e, b)));
     }

@@ -53,7 +53,7 @@ static Type accumulator_type(const Site *s) {
                                                           : type == MJIT_BOOL;
         type = is_wider ? own : type;
     }
-    return type_is_half(type) ? MJIT_F32 : type;
+    return working_type(type);
 }
 
 static NodeId contract(const Site *s, const Contraction *c) {
