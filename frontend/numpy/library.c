@@ -8,7 +8,7 @@ bool library_build(Graph *graph, ParsedLibrary *library, const LibraryCall *call
     Scope globals = {0};
     Script script = {*call->source};
     Elaborator e = {.arena = &arena,
-                    .program = &script,
+                    .script = &script,
                     .library = library,
                     .graph = graph,
                     .sizes = graph->sizes,

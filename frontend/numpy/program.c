@@ -43,7 +43,7 @@ static bool parse(Arena *arena, Program *program) {
     script->source = program->source;
     script->checks_bounds = program->options.checks_bounds;
     if (!parse_source(arena, &script->source, &script->statements) ||
-        !program_find_interface(arena, script))
+        !script_find_interface(arena, script))
         return false;
     vec_each (external, &script->externals.entries)
         list_input(arena, program, external->item);

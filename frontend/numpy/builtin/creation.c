@@ -1,7 +1,7 @@
 // Functions that make arrays. None takes memory: each is a constant or an iota, with arithmetic.
 #include "frontend/numpy/builtin/builtin.h"
 #include "frontend/numpy/elaborate/affine.h"
-#include "frontend/numpy/elaborate/growth.h"
+#include "frontend/numpy/elaborate/buffered_list.h"
 #include "frontend/numpy/elaborate/lengths.h"
 #include "frontend/numpy/elaborate/view.h"
 

@@ -1,8 +1,8 @@
 // The primitives of Python's own functions and methods. The rest are written over these, in
 // library/modules/: builtins.py, and a file for each class.
 #include "frontend/numpy/builtin/builtin.h"
+#include "frontend/numpy/elaborate/buffered_list.h"
 #include "frontend/numpy/elaborate/container.h"
-#include "frontend/numpy/elaborate/growth.h"
 #include "frontend/numpy/elaborate/text.h"
 #include "support/utf8.h"
 

@@ -3,8 +3,8 @@
 #include "frontend/numpy/builtin/builtin.h"
 #include "frontend/numpy/elaborate/affine.h"
 #include "frontend/numpy/elaborate/branch.h"
+#include "frontend/numpy/elaborate/buffered_list.h"
 #include "frontend/numpy/elaborate/container.h"
-#include "frontend/numpy/elaborate/growth.h"
 #include "frontend/numpy/elaborate/text.h"
 
 #include <string.h>

@@ -2,8 +2,8 @@
 // sequences. None of it leaves anything to be run.
 #include "frontend/numpy/builtin/builtin.h"
 #include "frontend/numpy/elaborate/affine.h"
+#include "frontend/numpy/elaborate/buffered_list.h"
 #include "frontend/numpy/elaborate/container.h"
-#include "frontend/numpy/elaborate/growth.h"
 #include "frontend/numpy/elaborate/lengths.h"
 #include "frontend/numpy/elaborate/text.h"
 

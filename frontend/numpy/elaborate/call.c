@@ -2,8 +2,8 @@
 // functions, which are then inlined, and for built-in ones.
 #include "frontend/numpy/builtin/builtin.h"
 #include "frontend/numpy/elaborate/branch.h"
+#include "frontend/numpy/elaborate/buffered_list.h"
 #include "frontend/numpy/elaborate/container.h"
-#include "frontend/numpy/elaborate/growth.h"
 #include "frontend/numpy/elaborate/text.h"
 
 #include <string.h>

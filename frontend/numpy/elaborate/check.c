@@ -14,7 +14,7 @@ typedef struct Check {
 } Check;
 
 static const char *location(Elaborator *e) {
-    const Source *source = &e->program->source;
+    const Source *source = &e->script->source;
     if (!e->focus.end)
         return arena_printf(e->arena, "%s: ", source->file_name);
     Position position = source_position(source, e->focus.begin);

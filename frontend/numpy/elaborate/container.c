@@ -2,7 +2,7 @@
 
 #include "frontend/numpy/builtin/builtin.h"
 #include "frontend/numpy/elaborate/branch.h"
-#include "frontend/numpy/elaborate/growth.h"
+#include "frontend/numpy/elaborate/buffered_list.h"
 #include "frontend/numpy/elaborate/trail.h"
 
 #include <string.h>

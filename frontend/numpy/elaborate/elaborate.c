@@ -1,6 +1,6 @@
 // Elaboration from start to end, with its errors and its limits.
+#include "frontend/numpy/elaborate/buffered_list.h"
 #include "frontend/numpy/elaborate/elaborator.h"
-#include "frontend/numpy/elaborate/growth.h"
 #include "frontend/numpy/elaborate/lengths.h"
 #include "frontend/numpy/elaborate/mask.h"
 #include "ir/gradient/gradient.h"
@@ -30,7 +30,7 @@ Object refuse(Elaborator *e, const char *code, const char *format, ...) {
     va_start(arguments, format);
     text_vprintf(&message, format, arguments);
     va_end(arguments);
-    const Source *source = &e->program->source;
+    const Source *source = &e->script->source;
     if (e->outermost_call)
         text_printf(&message, " (in the call on line %d)",
                     source_position(source, e->outermost_call->focus.begin).line);
@@ -148,7 +148,7 @@ static Output add_output(Elaborator *e, const ProgramOutput *output) {
 
 static void add_outputs(Elaborator *e) {
     VEC(Output) shapes = {0};
-    vec_each (output, &e->program->outputs) {
+    vec_each (output, &e->script->outputs) {
         Output shape = add_output(e, output);
         if (shape.node)
             vec_push(e->arena, &shapes, shape);
@@ -168,7 +168,7 @@ static void locate_size_overflow(Elaborator *e) {
 
 // What to elaborate: the whole program, or only the default of `dim`.
 typedef struct Request {
-    const Script *program;
+    const Script *script;
     int input_count;
     const External *dim;
     Size *length;
@@ -181,7 +181,7 @@ static const Statement *elaborate_once(const Request *request, Graph *graph, Sta
     Arena arena = arena_child(graph->arena);
     Scope globals = {0};
     Elaborator e = {.arena = &arena,
-                    .program = request->program,
+                    .script = request->script,
                     .library = library,
                     .graph = graph,
                     .sizes = graph->sizes,
@@ -197,7 +197,7 @@ static const Statement *elaborate_once(const Request *request, Graph *graph, Sta
         const Object *value = external_value(&e, dim);
         *request->length = as_dim(&e, value ? *value : NO_VALUE);
     } else {
-        execute(&e, &e.program->statements);
+        execute(&e, &e.script->statements);
         if (request->structure)
             write_structure(&e, request->structure);
         else

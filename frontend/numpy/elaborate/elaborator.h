@@ -87,7 +87,7 @@ typedef VEC(const Statement *) Statements;
 
 typedef struct Elaborator {
     Arena *arena; // for what ends with elaboration
-    const Script *program;
+    const Script *script;
     ParsedLibrary *library;
     Graph *graph;
     Sizes *sizes;
@@ -191,7 +191,7 @@ typedef enum IteratorKind {
     ITERATOR_REST,   // of its source, from `start` on
     ITERATOR_VALUES, // of a dict
     ITERATOR_ITEMS,
-    ITERATOR_BUFFERED, // over a buffered list (growth.h)
+    ITERATOR_BUFFERED, // over a buffered list (buffered_list.h)
     ITERATOR_ONCE      // what a program holds of any but a range and a dict's views
 } IteratorKind;
 
@@ -256,7 +256,7 @@ bool unroll_if_short(Elaborator *e);
 bool surely_holds(Elaborator *e, Type type, Object value);
 void check_narrowing(Elaborator *e, Object value, Type type);
 
-// ---- overflow.c ----
+// ---- rehearse.c: running loops of scalars while compiling ----
 
 // Refuses the program, and blames a loop, if an exact integer is sure to overflow.
 void foresee_overflow(Elaborator *e);
@@ -340,12 +340,16 @@ bool as_condition(Elaborator *e, Object value);
 
 // ---- promote.c: NumPy's rules for types ----
 
+Type wider_type(Type a, Type b); // by their bytes alone
 Type promote_types(Type a, Type b);
 Type result_type(const Object *numbers, uint32_t count);
 Type float_type_for(Type type);
 bool casts_within_kind(Type from, Type to);
 Object convert_value(Elaborator *e, Object value, Type type); // to a strong array
 Object weaken(Elaborator *e, Object scalar);
+
+// ---- compute.c ----
+
 // An elementwise operation, with promotion and broadcasting. It is weak if all its operands are.
 Object compute(Elaborator *e, Op op, const Object *operands);
 Object unary(Elaborator *e, Op op, Object a);

@@ -1,6 +1,6 @@
 // Python's integers do not wrap. In an unrolled loop, those made of literals and loop variables are
 // computed exactly while compiling; in a region they are i64 nodes, marked `exact`. Arithmetic that
-// might take one past 64 bits makes a short loop unroll, and is checked in any other (overflow.c).
+// might take one past 64 bits makes a short loop unroll, and is checked in any other (rehearse.c).
 #include "frontend/numpy/elaborate/affine.h"
 #include "frontend/numpy/elaborate/trail.h"
 

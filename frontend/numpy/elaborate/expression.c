@@ -2,8 +2,8 @@
 // program's inputs and dims, and last among the built-in names.
 #include "frontend/numpy/builtin/builtin.h"
 #include "frontend/numpy/elaborate/branch.h"
+#include "frontend/numpy/elaborate/buffered_list.h"
 #include "frontend/numpy/elaborate/container.h"
-#include "frontend/numpy/elaborate/growth.h"
 #include "frontend/numpy/elaborate/text.h"
 #include "frontend/numpy/elaborate/trail.h"
 #include "frontend/numpy/elaborate/view.h"
@@ -65,7 +65,7 @@ void set_variable(Elaborator *e, const char *name, Object value) {
 Object *find_variable(Elaborator *e, const char *name) {
     Object *variable = find_from(e->scope, name);
     const External *external =
-        variable || e->library_call ? NULL : names_find(&e->program->externals, name);
+        variable || e->library_call ? NULL : names_find(&e->script->externals, name);
     if (external && (!external->names_builtin || external_is_bound(e, external)))
         return external_value(e, external);
     return variable;
@@ -102,8 +102,8 @@ static Object read_function_name(Elaborator *e, const char *name) {
     Object function = builtin_value(e, MODULE_NONE, name);
     if (is_given(function))
         return function;
-    return variable || names_find(&e->program->externals, name) ? read_name(e, name)
-                                                                : refuse_unknown(e, NULL, name);
+    return variable || names_find(&e->script->externals, name) ? read_name(e, name)
+                                                               : refuse_unknown(e, NULL, name);
 }
 
 void evaluate_item(Elaborator *e, const Expression *item, List *into) {

@@ -1,7 +1,7 @@
 // NumPy's basic indexing, which makes views, and the indexing of sequences.
 #include "frontend/numpy/builtin/builtin.h"
+#include "frontend/numpy/elaborate/buffered_list.h"
 #include "frontend/numpy/elaborate/computed_index.h"
-#include "frontend/numpy/elaborate/growth.h"
 #include "frontend/numpy/elaborate/lengths.h"
 #include "frontend/numpy/elaborate/selection.h"
 

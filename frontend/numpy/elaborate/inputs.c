@@ -21,18 +21,18 @@ static int argument_of(const Elaborator *e, const Bound *bound) {
 
 static void refuse_binding(Elaborator *e, const char *name) {
     Nearest nearest = {.wanted = name};
-    nearest_offer_all(&nearest, &e->program->externals);
+    nearest_offer_all(&nearest, &e->script->externals);
     refuse(e, "unknown-input", "'%s' is bound, but the program has no such input or dim%s", name,
            nearest_hint(e->arena, &nearest));
     Text names = {.arena = e->arena};
-    vec_each (entry, &e->program->externals.entries)
+    vec_each (entry, &e->script->externals.entries)
         text_printf(&names, "%s%s", names.size ? ", " : "", entry->name);
     advise(e, "the program takes %s", names.size ? text_string(&names) : "no inputs");
 }
 
 static void match_argument(Elaborator *e, const mjit_tensor *tensor) {
     const char *name = tensor->name ? tensor->name : "";
-    const External *external = names_find(&e->program->externals, name);
+    const External *external = names_find(&e->script->externals, name);
     if (!external)
         refuse_binding(e, name);
     else if (e->bound[external->index].tensor)
@@ -59,7 +59,7 @@ static Shape tensor_shape(Elaborator *e, const Bound *bound) {
 }
 
 static Bound *bound_dim(Elaborator *e, const Expression *name) {
-    const External *dim = names_find(&e->program->externals, name->text);
+    const External *dim = names_find(&e->script->externals, name->text);
     return &e->bound[dim->index];
 }
 
@@ -114,7 +114,7 @@ static Shape declared_shape(Elaborator *e, const External *input) {
         Object length = integer_value((*dim)->integer);
         if ((*dim)->kind == EXPRESSION_NAME) {
             const Object *known =
-                external_value(e, names_find(&e->program->externals, (*dim)->text));
+                external_value(e, names_find(&e->script->externals, (*dim)->text));
             length = known ? *known : NO_VALUE;
         }
         shape.dims[shape.rank++] = as_dim(e, length);
@@ -198,7 +198,7 @@ static void read_data(Elaborator *e, const External *external, Bound *bound) {
 }
 
 static void for_each_bound(Elaborator *e, void (*action)(Elaborator *, const External *, Bound *)) {
-    vec_each (entry, &e->program->externals.entries) {
+    vec_each (entry, &e->script->externals.entries) {
         const External *external = entry->item;
         point_at_span(e, external->span);
         if (!stopped(e) && external_is_bound(e, external))
@@ -207,7 +207,7 @@ static void for_each_bound(Elaborator *e, void (*action)(Elaborator *, const Ext
 }
 
 void bind_arguments(Elaborator *e, int input_count) {
-    e->bound = arena_new(e->arena, Bound, e->program->externals.entries.count + 1);
+    e->bound = arena_new(e->arena, Bound, e->script->externals.entries.count + 1);
     for (int argument = 0; argument < input_count && !stopped(e); argument++)
         match_argument(e, &e->sizes->arguments[argument]);
     for_each_bound(e, read_lengths);
@@ -219,7 +219,7 @@ bool external_is_bound(const Elaborator *e, const External *external) {
 }
 
 const Object *known_external(const Elaborator *e, const char *name) {
-    const External *external = names_find(&e->program->externals, name);
+    const External *external = names_find(&e->script->externals, name);
     const Object *value = external && e->bound ? &e->bound[external->index].value : NULL;
     return value && is_given(*value) ? value : NULL;
 }
@@ -243,7 +243,7 @@ static Object default_value(Elaborator *e, const External *external) {
 static void refuse_missing(Elaborator *e, const External *external) {
     Nearest nearest = {.wanted = external->name};
     if (!external->declaration && !external->is_dim) {
-        nearest_offer_all(&nearest, &e->program->externals);
+        nearest_offer_all(&nearest, &e->script->externals);
         for (const Scope *scope = e->scope; scope; scope = scope->outer)
             nearest_offer_all(&nearest, &scope->variables);
     }

@@ -36,7 +36,7 @@ typedef struct Script {
 } Script;
 
 // Completes a program of which the source and the statements are set.
-bool program_find_interface(Arena *arena, Script *program);
+bool script_find_interface(Arena *arena, Script *script);
 
 // ---- elaborate.c: as in frontend/program.h ----
 

@@ -4,8 +4,8 @@
 // holds wraps one of them, and has a place for what is left of it, so that it gives each item once.
 #include "frontend/numpy/builtin/builtin.h"
 #include "frontend/numpy/elaborate/affine.h"
+#include "frontend/numpy/elaborate/buffered_list.h"
 #include "frontend/numpy/elaborate/container.h"
-#include "frontend/numpy/elaborate/growth.h"
 #include "frontend/numpy/elaborate/lengths.h"
 #include "frontend/numpy/elaborate/text.h"
 #include "frontend/numpy/elaborate/trail.h"

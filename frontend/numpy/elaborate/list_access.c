@@ -1,4 +1,4 @@
-// Reads buffered lists (growth.h), and changes them otherwise than by appending.
+// Reads buffered lists (buffered_list.h), and changes them otherwise than by appending.
 #include "frontend/numpy/builtin/builtin.h"
 #include "frontend/numpy/elaborate/affine.h"
 #include "frontend/numpy/elaborate/computed_index.h"

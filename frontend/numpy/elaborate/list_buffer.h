@@ -1,8 +1,8 @@
-// The inside of a buffered list (growth.h), for the files that make, read and change one.
+// The inside of a buffered list (buffered_list.h), for the files that make, read and change one.
 #ifndef MJIT_FRONTEND_NUMPY_ELABORATE_LIST_BUFFER_H
 #define MJIT_FRONTEND_NUMPY_ELABORATE_LIST_BUFFER_H
 
-#include "frontend/numpy/elaborate/growth.h"
+#include "frontend/numpy/elaborate/buffered_list.h"
 
 typedef struct Column {
     Type type;

@@ -3,8 +3,8 @@
 // often settle in them; and if that does not help, the loop is unrolled.
 #include "frontend/numpy/elaborate/affine.h"
 #include "frontend/numpy/elaborate/branch.h"
+#include "frontend/numpy/elaborate/buffered_list.h"
 #include "frontend/numpy/elaborate/carry.h"
-#include "frontend/numpy/elaborate/growth.h"
 #include "frontend/numpy/elaborate/trail.h"
 #include "ir/gradient/gradient.h"
 

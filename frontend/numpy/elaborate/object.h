@@ -50,7 +50,7 @@ typedef struct Storage {
     uint32_t birth;
     struct Partners *partners; // null if it has none (partner.h)
     const Statement *blame;    // the loop that gave it partners
-    bool holds_list_items;     // copies of them, which must not be written (growth.h)
+    bool holds_list_items;     // copies of them, which must not be written (buffered_list.h)
     bool is_scalar; // an input without axes, until an assignment to an element shows it an array
 } Storage;
 
@@ -86,7 +86,7 @@ struct Object {
         const struct Iterator *iterator;
         struct {
             const Statement *blame;    // the loop that made it vary, if any
-            struct ListBuffer *buffer; // if it stands for a list's items (growth.h)
+            struct ListBuffer *buffer; // if it stands for a list's items (buffered_list.h)
         };
         const char *string;
         const struct Pieces *pieces;

@@ -2,8 +2,8 @@
 // its own needs no scatter to write (mask.h); among other arrays it stands for its positions.
 #include "frontend/numpy/builtin/builtin.h"
 #include "frontend/numpy/elaborate/affine.h"
+#include "frontend/numpy/elaborate/buffered_list.h"
 #include "frontend/numpy/elaborate/computed_index.h"
-#include "frontend/numpy/elaborate/growth.h"
 #include "frontend/numpy/elaborate/lengths.h"
 #include "frontend/numpy/elaborate/mask.h"
 #include "frontend/numpy/elaborate/selection.h"
@@ -60,7 +60,7 @@ bool checks_bounds(const Elaborator *e) {
     bool is_given_them = !e->library_call;
     for (size_t i = 0; !is_given_them && i < COUNT_OF(given_indices); i++)
         is_given_them = strcmp(e->library_call, given_indices[i]) == 0;
-    return e->program->checks_bounds && is_given_them;
+    return e->script->checks_bounds && is_given_them;
 }
 
 // Names the greatest of the indices that are out of range.

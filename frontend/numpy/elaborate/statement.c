@@ -2,8 +2,8 @@
 #include "frontend/numpy/builtin/builtin.h"
 #include "frontend/numpy/elaborate/affine.h"
 #include "frontend/numpy/elaborate/branch.h"
+#include "frontend/numpy/elaborate/buffered_list.h"
 #include "frontend/numpy/elaborate/container.h"
-#include "frontend/numpy/elaborate/growth.h"
 #include "frontend/numpy/elaborate/lengths.h"
 #include "frontend/numpy/elaborate/text.h"
 #include "frontend/numpy/elaborate/view.h"
@@ -184,7 +184,7 @@ static void update(Elaborator *e, const Expression *operation) {
         store(e, &element, old);
 }
 
-static void delete(Elaborator *e, const Expression *target) {
+static void delete (Elaborator *e, const Expression *target) {
     if (target->kind == EXPRESSION_INDEX) {
         Object container = evaluate_container(e, target->subject),
                index = evaluate(e, target->items.items[0]);
@@ -202,7 +202,7 @@ static void delete(Elaborator *e, const Expression *target) {
 static void declare_inputs(Elaborator *e, const Statement *statement) {
     vec_each (name, &statement->targets) {
         point_at(e, *name);
-        external_value(e, names_find(&e->program->externals, (*name)->text));
+        external_value(e, names_find(&e->script->externals, (*name)->text));
     }
 }
 
@@ -237,7 +237,7 @@ static Flow assertion(Elaborator *e, const Statement *statement) {
 static Flow execute_statement(Elaborator *e, const Statement *statement) {
     switch (statement->kind) {
     case STATEMENT_EXPRESSION:
-        if (statement == e->program->bare_expression)
+        if (statement == e->script->bare_expression)
             set_variable(e, BARE_EXPRESSION, evaluate_lazily(e, statement->value));
         else
             evaluate_lazily(e, statement->value);

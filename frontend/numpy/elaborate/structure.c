@@ -2,8 +2,8 @@
 // which are one and the same. A host needs that to call a function of the program for its own
 // caller. docs/report.md has the format.
 #include "frontend/numpy/elaborate/branch.h"
+#include "frontend/numpy/elaborate/buffered_list.h"
 #include "frontend/numpy/elaborate/container.h"
-#include "frontend/numpy/elaborate/growth.h"
 #include "frontend/numpy/elaborate/text.h"
 #include "frontend/numpy/elaborate/view.h"
 #include "support/json.h"
@@ -114,7 +114,7 @@ static void write_value(Outline *outline, const char *key, Object value) {
 void write_structure(Elaborator *e, Text *json) {
     Outline outline = {e, json};
     write_json_object(json, "outputs");
-    vec_each (output, &e->program->outputs) {
+    vec_each (output, &e->script->outputs) {
         point_at_span(e, output->span);
         write_value(&outline, output->name, read_name(e, output->variable));
     }

@@ -1,8 +1,8 @@
 #include "frontend/numpy/elaborate/text.h"
 
 #include "frontend/numpy/builtin/builtin.h"
+#include "frontend/numpy/elaborate/buffered_list.h"
 #include "frontend/numpy/elaborate/container.h"
-#include "frontend/numpy/elaborate/growth.h"
 #include "frontend/numpy/elaborate/lengths.h"
 #include "frontend/numpy/elaborate/view.h"
 #include "support/print/print.h"

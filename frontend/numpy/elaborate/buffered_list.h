@@ -8,8 +8,8 @@
 // The room must be made before the loop. So an append that finds too little leaves a request and
 // fails, and the loop is built again. Whatever a buffered list cannot do is blamed on the loop,
 // which is then unrolled if it can be.
-#ifndef MJIT_FRONTEND_NUMPY_ELABORATE_GROWTH_H
-#define MJIT_FRONTEND_NUMPY_ELABORATE_GROWTH_H
+#ifndef MJIT_FRONTEND_NUMPY_ELABORATE_BUFFERED_LIST_H
+#define MJIT_FRONTEND_NUMPY_ELABORATE_BUFFERED_LIST_H
 
 #include "frontend/numpy/elaborate/elaborator.h"
 
