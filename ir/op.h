@@ -122,6 +122,11 @@ static inline bool op_is_elementwise(Op op) {
     return op_info(op)->arity > 0;
 }
 
+// A view, a reshape, a concatenation, an update or a gather.
+static inline bool op_only_moves(Op op) {
+    return op >= OP_VIEW && op <= OP_GATHER;
+}
+
 // The type that f16 and bf16 are computed and accumulated in; any other is its own.
 static inline Type working_type(Type type) {
     return type_is_half(type) ? MJIT_F32 : type;

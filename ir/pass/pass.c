@@ -5,7 +5,8 @@
 typedef struct Pass {
     const char *name;
     bool (*run)(Graph *graph, const PassOptions *options);
-    bool (*applies)(const Graph *graph, const PassOptions *options); // null for always
+    Op subject; // it runs only on a graph that has such a node; OP_INVALID for any graph
+    bool (*applies)(const Graph *graph, const PassOptions *options); // a further test, or null
 } Pass;
 
 static bool has_complex(const Graph *graph, const PassOptions *options) {
@@ -28,50 +29,32 @@ static bool has_op(const Graph *graph, Op op) {
     return false;
 }
 
-static bool has_sort(const Graph *graph, const PassOptions *options) {
-    (void)options;
-    return has_op(graph, OP_SORT);
-}
-
-static bool has_scatter(const Graph *graph, const PassOptions *options) {
-    (void)options;
-    return has_op(graph, OP_SCATTER);
-}
-
-static bool has_update_in_place(const Graph *graph, const PassOptions *options) {
-    (void)options;
-    return has_op(graph, OP_DYNAMIC_UPDATE);
-}
-
-static bool has_loop(const Graph *graph, const PassOptions *options) {
-    (void)options;
-    return has_op(graph, OP_LOOP);
-}
-
 static bool may_unroll(const Graph *graph, const PassOptions *options) {
-    return options->stencil_elements > 0 && has_op(graph, OP_LOOP);
+    (void)graph;
+    return options->stencil_elements > 0;
 }
 
 static bool may_rotate(const Graph *graph, const PassOptions *options) {
-    return options->joined_elements > 0 && has_op(graph, OP_LOOP) && has_op(graph, OP_REDUCE);
+    return options->joined_elements > 0 && has_op(graph, OP_REDUCE);
 }
 
 static const Pass passes[] = {
-    {"lower complex", graph_lower_complex, has_complex},
+    {"lower complex", graph_lower_complex, .applies = has_complex},
     {"simplify", graph_simplify},
-    {"unroll short loops", graph_unroll_short_loops, has_loop},
-    {"relax", graph_relax, math_is_fast},
-    {"lower sorts", graph_lower_sorts, has_sort},
-    {"lower scatters", graph_lower_scatters, has_scatter},
-    {"skip dead fills", graph_skip_dead_fills, has_update_in_place},
-    {"unroll stencils", graph_unroll_stencils, may_unroll},
+    {"unroll short loops", graph_unroll_short_loops, OP_LOOP},
+    {"relax", graph_relax, .applies = math_is_fast},
+    {"lower sorts", graph_lower_sorts, OP_SORT},
+    {"lower scatters", graph_lower_scatters, OP_SCATTER},
+    {"skip dead fills", graph_skip_dead_fills, OP_DYNAMIC_UPDATE},
+    {"unroll stencils", graph_unroll_stencils, OP_LOOP, may_unroll},
     {"merge reductions", graph_merge_reductions},
-    {"rotate reductions", graph_rotate_reductions, may_rotate},
+    {"rotate reductions", graph_rotate_reductions, OP_LOOP, may_rotate},
 };
 
 bool graph_run_passes(Graph *graph, const PassOptions *options) {
     for (const Pass *pass = passes; pass < passes + COUNT_OF(passes); pass++) {
-        if (pass->applies && !pass->applies(graph, options))
+        if ((pass->subject && !has_op(graph, pass->subject)) ||
+            (pass->applies && !pass->applies(graph, options)))
             continue;
         if (!pass->run(graph, options) || !graph_verify(graph, pass->name))
             return false;

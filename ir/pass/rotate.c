@@ -37,8 +37,7 @@ static bool needs_only_carries(Cone *cone, NodeId id) {
             node->shape.rank && (op_is_elementwise(next) || next == OP_UPDATE);
         return true;
     }
-    if (++cone->visits > MOST_VISITS ||
-        !(op_is_elementwise(node->op) || (node->op >= OP_VIEW && node->op <= OP_GATHER)))
+    if (++cone->visits > MOST_VISITS || !(op_is_elementwise(node->op) || op_only_moves(node->op)))
         return false;
     for (uint32_t i = 0; i < node->operand_count; i++)
         if (!needs_only_carries(cone, node->operands[i]))

@@ -50,8 +50,8 @@ static int steps_at_once(const Rewrite *rewrite, NodeId id) {
         const Node *node = graph_node(rewrite->old, member);
         if (unrolling->regions[member] != region)
             continue;
-        bool is_plain = op_is_elementwise(node->op) || node->op == OP_CARRY ||
-                        (node->op >= OP_VIEW && node->op <= OP_GATHER);
+        bool is_plain =
+            op_is_elementwise(node->op) || node->op == OP_CARRY || op_only_moves(node->op);
         if (!is_plain || ++length > LONGEST_BODY)
             return 1;
         stencil = reads_neighbours(rewrite->old, node) ? member : stencil;
@@ -145,7 +145,7 @@ static bool is_short_loop(const Rewrite *rewrite, NodeId id) {
             node->op == OP_DYNAMIC_SLICE && unrolling->regions[node->operands[0]] != region;
         bool is_view =
             (node->op == OP_VIEW || node->op == OP_RESHAPE) && !reads_neighbours(graph, node);
-        bool moves = (node->op >= OP_VIEW && node->op <= OP_GATHER) || node->op == OP_DYNAMIC_SLICE;
+        bool moves = op_only_moves(node->op) || node->op == OP_DYNAMIC_SLICE;
         if (!op_is_elementwise(node->op) && node->op != OP_CARRY &&
             !(unrolling->goal == NO_LARGE_STATE ? moves : is_slice || is_view))
             return false;

@@ -304,10 +304,8 @@ static Object float_magnitude(Elaborator *e, const Call *call) {
     return unary(e, OP_ABS, retype(e, x, float_type_for(x.type)));
 }
 
-#define UNARY(name, op) \
-    { name, "x", operation, OP_##op }
-#define BINARY(name, op) \
-    { name, "x1, x2", operation, OP_##op }
+#define UNARY(name, op) {name, "x", operation, OP_##op}
+#define BINARY(name, op) {name, "x1, x2", operation, OP_##op}
 #define LIBRARY(op, name, arity, ...) {#name, (arity) == 1 ? "x" : "x1, x2", operation, OP_##op},
 
 // The first row of a name is the one that counts, so log and pow get their own handlers.

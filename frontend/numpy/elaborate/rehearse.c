@@ -18,7 +18,7 @@ typedef struct Rehearsal {
     struct Progress {
         uint32_t start; // the region's place in the order
         int64_t iteration, work;
-    } * regions;
+    } *regions;
 } Rehearsal;
 
 static bool can_rehearse(Elaborator *e, NodeId id) {

@@ -184,7 +184,7 @@ static void update(Elaborator *e, const Expression *operation) {
         store(e, &element, old);
 }
 
-static void delete (Elaborator *e, const Expression *target) {
+static void delete(Elaborator *e, const Expression *target) {
     if (target->kind == EXPRESSION_INDEX) {
         Object container = evaluate_container(e, target->subject),
                index = evaluate(e, target->items.items[0]);

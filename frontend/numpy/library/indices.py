@@ -34,7 +34,7 @@ def mgrid(subscript):
 
 
 def _joined_parts(subscript, axis, rank, columns):
-    parts = subscript if isinstance(subscript, tuple) else (subscript,)
+    parts = index_exp(subscript)
     if isinstance(parts[0], str):
         numbers = [int(word) for word in parts[0].split(",")]
         if numbers[2:] not in ([], [-1], [0]):

@@ -1,11 +1,5 @@
 #include "frontend/numpy/syntax/desugar.h"
 
-static const Expression *name_node(Parser *parser, const char *text, Span span) {
-    Expression *name = parser_new(parser, EXPRESSION_NAME, span);
-    name->text = text;
-    return name;
-}
-
 static const Expression *bool_node(Parser *parser, bool truth, Span span) {
     Expression *node = parser_new(parser, EXPRESSION_BOOL, span);
     node->integer = truth;
@@ -26,7 +20,7 @@ static Block block_of(Parser *parser, Statement statement) {
 
 static Statement add_to_sum(Parser *parser, const Expression *element) {
     Expression *sum = parser_new(parser, EXPRESSION_OPERATOR, element->span);
-    sum->subject = name_node(parser, SUM_SO_FAR, element->span);
+    sum->subject = parser_name(parser, SUM_SO_FAR, element->span);
     sum->text = "+";
     sum->function = "add";
     parser_add(parser, sum, element);
@@ -36,7 +30,7 @@ static Statement add_to_sum(Parser *parser, const Expression *element) {
 static Statement add_to_list(Parser *parser, const Expression *element) {
     Expression *method = parser_new(parser, EXPRESSION_ATTRIBUTE, element->span);
     Expression *call = parser_new(parser, EXPRESSION_CALL, element->span);
-    method->subject = name_node(parser, LIST_SO_FAR, element->span);
+    method->subject = parser_name(parser, LIST_SO_FAR, element->span);
     method->text = "append";
     call->subject = method;
     parser_add(parser, call, element);
@@ -50,7 +44,7 @@ void desugar_comprehension(Parser *parser, Expression *comprehension) {
     bool sums = comprehension->kind == EXPRESSION_GENERATOR;
     Span span = parts[0]->span;
     Statement loop = {STATEMENT_FOR, comprehension->span,
-                      .value = sums ? parts[2] : name_node(parser, ITERABLE, parts[2]->span)};
+                      .value = sums ? parts[2] : parser_name(parser, ITERABLE, parts[2]->span)};
     if (parts[0]->kind == EXPRESSION_STAR) {
         const Expression *inner = parts[0]->items.items[0];
         if (inner->kind != comprehension->kind || !inner->body.count)
@@ -85,8 +79,8 @@ static void clear_flag_at_breaks(Parser *parser, Block *block, const Expression 
 }
 
 void desugar_loop_else(Parser *parser, Block *block, Statement loop, Block otherwise) {
-    const Expression *flag =
-        name_node(parser, arena_printf(parser->arena, "(no break %u)", loop.span.begin), loop.span);
+    const Expression *flag = parser_name(
+        parser, arena_printf(parser->arena, "(no break %u)", loop.span.begin), loop.span);
     clear_flag_at_breaks(parser, &loop.body, flag);
     Statement steps[] = {assignment(parser, flag, bool_node(parser, true, loop.span)),
                          loop,

@@ -71,12 +71,15 @@ void parser_reject(Parser *parser, Span span, const char *message, const char *f
     source_fail(parser->source, parser->arena, span, "syntax", message, fix);
 }
 
+void parser_unsupported(Parser *parser, Span span, const char *message, const char *fix) {
+    source_fail(parser->source, parser->arena, span, "unsupported", message, fix);
+}
+
 void parser_reject_token(Parser *parser, const char *expected) {
     const Token *token = parser_peek(parser);
     const Lacking *feature = lacking_at(parser);
     if (feature) {
-        source_fail(parser->source, parser->arena, token->span, "unsupported", feature->message,
-                    feature->fix);
+        parser_unsupported(parser, token->span, feature->message, feature->fix);
         return;
     }
     const char *found = token->kind == TOKEN_END       ? "the end of the program"
@@ -116,13 +119,17 @@ Expression *parser_string(Parser *parser, const char *text, Span span) {
     return string;
 }
 
+Expression *parser_name(Parser *parser, const char *text, Span span) {
+    Expression *name = parser_new(parser, EXPRESSION_NAME, span);
+    name->text = text;
+    return name;
+}
+
 Expression *parse_name(Parser *parser) {
     if (!parser_at_name(parser))
         parser_reject_token(parser, "a name");
     const Token *token = parser_advance(parser);
-    Expression *name = parser_new(parser, EXPRESSION_NAME, token->span);
-    name->text = token->text;
-    return name;
+    return parser_name(parser, token->text, token->span);
 }
 
 // False if it is no integer, or too large for one.

@@ -33,6 +33,8 @@ bool parser_at_name(const Parser *parser);
 Span parser_span_from(const Parser *parser, uint32_t begin);
 
 void parser_reject(Parser *parser, Span span, const char *message, const char *fix);
+// The same for what is right in Python, but which mjit lacks.
+void parser_unsupported(Parser *parser, Span span, const char *message, const char *fix);
 // Says what was expected, unless the next token is a piece of Python or C that mjit lacks.
 void parser_reject_token(Parser *parser, const char *expected);
 
@@ -42,6 +44,7 @@ bool parser_descend(Parser *parser);
 Expression *parser_new(Parser *parser, ExpressionKind kind, Span span);
 void parser_add(Parser *parser, Expression *parent, const Expression *item);
 
+Expression *parser_name(Parser *parser, const char *text, Span span);
 Expression *parser_string(Parser *parser, const char *text, Span span);
 
 Expression *parse_name(Parser *parser);

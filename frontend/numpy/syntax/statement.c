@@ -104,10 +104,8 @@ static void import_from_math(Parser *parser, Block *block, Statement keyword) {
         "pow",  "prod",  "remainder", "sumprod",   "trunc", "ulp"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         Statement statement = keyword;
-        Expression *name = parser_new(parser, EXPRESSION_NAME, keyword.span);
-        name->text = names[i];
-        statement.value = name;
-        add_target(parser, &statement, name);
+        statement.value = parser_name(parser, names[i], keyword.span);
+        add_target(parser, &statement, statement.value);
         add_statement(parser, block, statement);
     }
 }
@@ -155,9 +153,8 @@ static void check_target(Parser *parser, const Expression *target) {
         return;
     }
     if (target->kind == EXPRESSION_ATTRIBUTE)
-        source_fail(parser->source, parser->arena, target->span, "unsupported",
-                    "mjit has no assignment to attributes",
-                    "write a = a.reshape(...) for a shape, and z.real[...] = x for a part");
+        parser_unsupported(parser, target->span, "mjit has no assignment to attributes",
+                           "write a = a.reshape(...) for a shape, and z.real[...] = x for a part");
     else if (target->kind != EXPRESSION_NAME && target->kind != EXPRESSION_INDEX)
         parser_reject(parser, target->span, "only a name or a slice of one can be assigned to",
                       "to compare, write ==");
@@ -394,15 +391,15 @@ static void check_context(Parser *parser, const Expression *context) {
     bool is_idle = strcmp(name, "errstate") == 0 || strcmp(name, "catch_warnings") == 0 ||
                    strcmp(name, "nullcontext") == 0;
     if (!is_idle)
-        source_fail(
-            parser->source, parser->arena, context->span, "unsupported",
+        parser_unsupported(
+            parser, context->span,
             "'with' takes only np.errstate, warnings.catch_warnings and nullcontext",
             "remove this line and unindent its body; files are bound as inputs and outputs");
     vec_each (setting, &context->items)
         if ((*setting)->items.count && strcmp((*setting)->items.items[0]->text, "raise") == 0)
-            source_fail(parser->source, parser->arena, (*setting)->span, "unsupported",
-                        "mjit cannot raise an error for a floating-point exception",
-                        "test the result, as in 'assert np.isfinite(y).all()'");
+            parser_unsupported(parser, (*setting)->span,
+                               "mjit cannot raise an error for a floating-point exception",
+                               "test the result, as in 'assert np.isfinite(y).all()'");
 }
 
 // with = "with" expression ("," expression)* suite
@@ -435,9 +432,9 @@ static void try_import(Parser *parser, Block *block) {
         parse_suite(parser);
     }
     if (!only_imports)
-        source_fail(parser->source, parser->arena, keyword->span, "unsupported",
-                    "mjit has no 'try', except around imports: an error ends the program",
-                    "test for the case with 'if'");
+        parser_unsupported(parser, keyword->span,
+                           "mjit has no 'try', except around imports: an error ends the program",
+                           "test for the case with 'if'");
 }
 
 // `match` and `async` are names too, but then their line does not end in a colon.
@@ -449,9 +446,9 @@ static void refuse_soft_keyword(Parser *parser) {
     while (end->kind != TOKEN_NEWLINE)
         end++;
     if (end[-1].kind == TOKEN_SYMBOL && strcmp(end[-1].text, ":") == 0)
-        source_fail(parser->source, parser->arena, token->span, "unsupported",
-                    arena_printf(parser->arena, "mjit has no '%s'", token->text),
-                    *token->text == 'm' ? "write 'if' and 'elif'" : NULL);
+        parser_unsupported(parser, token->span,
+                           arena_printf(parser->arena, "mjit has no '%s'", token->text),
+                           *token->text == 'm' ? "write 'if' and 'elif'" : NULL);
 }
 
 // line = definition | loop | branch | with | try | simple-line
