@@ -40,6 +40,11 @@ typedef struct Command {
     ExitStatus (*run)(Invocation *invocation);
 } Command;
 
+// Loops over the options in all of a command's tables.
+#define each_option(option, command)                                                     \
+    for (int table = 0; table < MAX_OPTION_TABLES && (command)->options[table]; table++) \
+        for (const Option *option = (command)->options[table]; (option)->name; (option)++)
+
 typedef struct GivenOption {
     const Option *option;
     const char *value; // "" for a flag

@@ -2,12 +2,6 @@
 
 #include <string.h>
 
-static void for_each_option(const Command *command, void (*action)(const Option *)) {
-    for (int table = 0; table < MAX_OPTION_TABLES && command->options[table]; table++)
-        for (const Option *option = command->options[table]; option->name; option++)
-            action(option);
-}
-
 // ---- The man page ----
 
 // Each line starts with \&, so that none can be taken for a request.
@@ -46,7 +40,8 @@ void print_man_page(const Command *const *commands) {
         printf(".SS mjit %s", command->name);
         print_roff("\n", command->usage, "\n");
         print_roff(".PP\n", command->summary, ".\n");
-        for_each_option(command, print_man_option);
+        each_option (option, command)
+            print_man_option(option);
         if (command->details)
             print_roff(".PP\n.nf\n", command->details, "\n.fi\n");
     }
@@ -74,10 +69,6 @@ static void print_value_case(const Option *option) {
     puts("' ;;");
 }
 
-static void print_option_name(const Option *option) {
-    printf(" %s", option->name);
-}
-
 void print_bash_completion(const Command *const *commands) {
     puts("# Completion of mjit for bash, and for zsh after bashcompinit.\n_mjit() {\n"
          "    local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]} words=\n"
@@ -91,9 +82,11 @@ void print_bash_completion(const Command *const *commands) {
         if (!(*commands)->summary)
             continue;
         printf("    *:%s)\n        case $previous in\n", (*commands)->name);
-        for_each_option(*commands, print_value_case);
+        each_option (option, *commands)
+            print_value_case(option);
         fputs("        *) [[ $current == -* ]] && words='--help", stdout);
-        for_each_option(*commands, print_option_name);
+        each_option (option, *commands)
+            printf(" %s", option->name);
         puts("' ;;\n        esac ;;");
     }
     puts("    esac\n    COMPREPLY=($(compgen -W \"$words\" -- \"$current\"))\n}\n"

@@ -24,20 +24,18 @@ static bool spells(const char *name, const char *word, size_t length) {
 }
 
 static const Option *find_option(const Command *command, const char *word, size_t length) {
-    for (int table = 0; table < MAX_OPTION_TABLES && command->options[table]; table++)
-        for (const Option *option = command->options[table]; option->name; option++)
-            if (spells(option->name, word, length) || spells(option->alias, word, length))
-                return option;
+    each_option (option, command)
+        if (spells(option->name, word, length) || spells(option->alias, word, length))
+            return option;
     return NULL;
 }
 
 static bool refuse_option(Invocation *invocation, const char *word) {
     const Command *command = invocation->command;
     Nearest nearest = {.wanted = word};
-    for (int table = 0; table < MAX_OPTION_TABLES && command->options[table]; table++)
-        for (const Option *option = command->options[table]; option->name; option++)
-            if (strlen(word) > 2) // any letter is near any other
-                nearest_offer(&nearest, option->name);
+    each_option (option, command)
+        if (strlen(word) > 2) // any letter is near any other
+            nearest_offer(&nearest, option->name);
     return fail_usage(invocation, "`mjit %s` has no option %s%s", command->name, word,
                       nearest_hint(invocation->arena, &nearest));
 }

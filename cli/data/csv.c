@@ -1,5 +1,6 @@
-// Writes tables. Reading them is table.c's job.
+// Writes tables. The code that reads them is in text/.
 #include "cli/data/write.h"
+#include "support/print/print.h"
 
 bool csv_can_hold(const mjit_tensor *arrays, int count) {
     for (int i = 0; i < count; i++)

@@ -3,7 +3,6 @@
 #define MJIT_CLI_DATA_WRITE_H
 
 #include "cli/data/array.h"
-#include "support/print/print.h"
 
 #include <stdio.h>
 

@@ -6,6 +6,7 @@
 #include "cli/data/output.h"
 #include "cli/data/safetensors.h"
 #include "cli/data/write.h"
+#include "support/print/print.h"
 
 #include <string.h>
 #include <strings.h>

@@ -2,7 +2,7 @@
 #ifndef MJIT_TESTS_CLI_FIXTURE_H
 #define MJIT_TESTS_CLI_FIXTURE_H
 
-#include "cli/data/write.h"
+#include "support/print/print.h"
 #include "tests/harness/shell.h"
 
 #define BYTES(literal) {literal, sizeof(literal) - 1}

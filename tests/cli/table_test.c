@@ -1,6 +1,5 @@
 // Tables as people save them. Each case gives the text and the array, or the message, it must make.
 #include "cli/data/text/table.h"
-#include "cli/data/write.h"
 #include "tests/cli/fixture.h"
 
 TestSuite(table, .init = fixture_begin, .fini = fixture_end);

@@ -5,11 +5,11 @@
 #include "cli/data/picture.h"
 #include "cli/data/safetensors.h"
 #include "cli/data/text/table.h"
-#include "cli/data/write.h"
 #include "cli/explain/explain.h"
 #include "codegen/route/llvm/module.h"
 #include "doctor/frameworks/frameworks.h"
 #include "support/hash.h"
+#include "support/print/print.h"
 
 #include <zlib.h>
 
