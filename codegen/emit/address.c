@@ -80,6 +80,9 @@ static int skewed_alignment(Emitter *emitter, AffineId id, const Cursor *cursor,
 Address affine_address(Emitter *emitter, AffineId id, const Cursor *cursor, int wanted_alignment) {
     Builder *builder = &emitter->builder;
     Sizes *sizes = emitter->sizes;
+    // After a failure, an index may name a variable that is not bound yet.
+    if (failed(emitter->arena->error))
+        id = AFFINE_ZERO;
     const AffineIndex *affine = affine_of(emitter->fusion, id);
     Address address = {.base = build_integer(builder, emitter->index_type, 0),
                        .alignment = wanted_alignment};

@@ -45,7 +45,8 @@ static mjit_status feed_within(const FuzzTarget *target, Bytes bytes, Ration *ra
 static void fail_allocations(const FuzzTarget *target, const char *path, Bytes bytes) {
     Ration whole = {0};
     mjit_status usual = feed_within(target, bytes, &whole);
-    long step = failure_step(whole.allocations, 200);
+    // An input that once found a fault is kept small, so that every run reaches its point.
+    long step = whole.allocations <= 1000 ? 1 : failure_step(whole.allocations, 40);
     for (long nth = whole.allocations; nth > 0; nth -= step) {
         mjit_status status = feed_within(target, bytes, &(Ration){.failing = nth});
         cr_assert(status == usual || status == MJIT_ERROR_MEMORY, "allocation %ld of %s", nth,

@@ -54,6 +54,7 @@ static void match_positional(Elaborator *e, CallMatch *match, List values) {
             parameter->value = sequence_new(e, VALUE_TUPLE);
             for (; i < values.count && !stopped(e); i++)
                 vec_push(e->arena, parameter->value.list, values.items[i]);
+            return;
         }
     }
 }
