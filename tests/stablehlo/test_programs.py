@@ -92,3 +92,18 @@ def test_a_large_matrix_is_factored_by_panels():
         check(
             lambda a: (jax.lax.linalg.lu(a), jax.numpy.linalg.slogdet(a)), matrices, platform="cpu"
         )
+
+
+@pytest.mark.parametrize("lower", [True, False])
+def test_large_triangles_are_made_and_solved_by_panels(lower):
+    rng = np.random.default_rng(1)
+    a, b = rng.standard_normal((2, 530, 530)) / 23, rng.standard_normal((2, 530, 3))
+
+    def solve(a, b):
+        factor = jax.scipy.linalg.cholesky(a, lower=lower)
+        # The other triangle must not be read.
+        spoiled = jax.numpy.where(factor == 0, np.nan, factor)
+        return factor, jax.scipy.linalg.solve_triangular(spoiled, b, lower=lower)
+
+    with jax.enable_x64():
+        check(solve, a @ a.mT + np.eye(530), b, platform="cpu")

@@ -2,8 +2,9 @@
 
 Each algorithm has two forms. A tiny matrix is a list of rows whose entries are arrays over the
 stack, so that one thread solves one problem in its registers. A larger one takes a loop, each step
-of which updates the whole stack. Nothing here stops on a singular matrix, which would make the host
-wait: its results are infinite or NaN.
+of which updates the whole stack. The largest take that loop over one panel of columns at a time, so
+that most of the work is in products. Nothing here stops on a singular matrix, which would make the
+host wait: its results are infinite or NaN.
 """
 
 from builtins import _with_derivative
@@ -43,6 +44,23 @@ def _square_matrices(a):
 
 def _is_tiny(n):
     return 0 < n <= _LARGEST_UNROLLED
+
+
+def _takes_panels(a):
+    return a.shape[-1] >= 8 * _PANEL and a.shape[-2] == a.shape[-1]
+
+
+def _in_whole_panels(a):
+    """A square matrix that the identity continues, and the indices of its rows."""
+    n = a.shape[-1]
+    i = np.arange((n + _PANEL - 1) // _PANEL * _PANEL)
+    a = np.pad(a, [(0, 0)] * (a.ndim - 2) + [(0, len(i) - n)] * 2)
+    return np.where((i >= n) & (i[:, None] == i), 1, a), i
+
+
+def _panel_at(first, i):
+    """The panel's indices, and for each of i the nearest place within it."""
+    return first + np.arange(_PANEL), np.clip(i - first, 0, _PANEL - 1)
 
 
 def _entries(a):
@@ -114,17 +132,15 @@ def _eliminate_columns(a, first, count):
 
 
 def _lu_by_panels(a):
-    """A square matrix, a panel of columns at a time, so that most of the work is in products."""
-    n, within = a.shape[-1], np.arange(_PANEL)
-    i = np.arange((n + _PANEL - 1) // _PANEL * _PANEL)
-    a = np.pad(a, [(0, 0)] * (a.ndim - 2) + [(0, len(i) - n)] * 2)
+    n = a.shape[-1]
+    a, i = _in_whole_panels(a)
     order, odd = np.broadcast_to(i, a.shape[:-1]), np.zeros(a.shape[:-2], bool)
     for first in range(0, len(i), _PANEL):
-        own, place = first + within, np.clip(i - first, 0, _PANEL - 1)
+        own, place = _panel_at(first, i)
         panel, moved, flipped = _eliminate_columns(a[..., own], first, _PANEL)
         order, odd = np.take_along_axis(order, moved, -1), odd ^ flipped
         a = np.take_along_axis(a, moved[..., None], -2)
-        upper = _substitute(panel[..., own, :], a[..., own, :], True, True)
+        upper = _substitute_rows(panel[..., own, :], a[..., own, :], True, True)
         is_later = i >= first + _PANEL
         right = np.where(is_later[:, None], a - panel @ upper, upper[..., place, :])
         right = np.where(i[:, None] < first, a, right)
@@ -134,24 +150,43 @@ def _lu_by_panels(a):
 
 def _lu(a):
     """With partial pivoting: both factors in one matrix, the order of the rows, and its parity."""
-    rows, columns = a.shape[-2:]
-    if rows >= 8 * _PANEL and rows == columns:
+    if _takes_panels(a):
         return _lu_by_panels(a)
-    return _eliminate_columns(a, 0, min(rows - 1, columns))
+    return _eliminate_columns(a, 0, min(a.shape[-2] - 1, a.shape[-1]))
 
 
-def _substitute(a, b, lower, unit_diagonal):
-    """Solves with one triangle of a."""
+def _substitute_rows(a, x, lower, unit_diagonal):
     n = a.shape[-1]
     i = np.arange(n)[:, None]
-    x = np.broadcast_to(b, (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), *b.shape[-2:]))
     for step in range(n):
         k = step if lower else n - 1 - step
         known = x[..., k, None, :]
         known = known if unit_diagonal else known / a[..., k, k, None, None]
         rest = np.where(i > k if lower else i < k, x - a[..., k, None] * known, x)
         x = np.where(i == k, known, rest)
-    return x.copy()
+    return x
+
+
+def _substitute_panels(a, x, lower, unit_diagonal):
+    n = a.shape[-1]
+    a, i = _in_whole_panels(a)
+    x = np.pad(x, [(0, 0)] * (x.ndim - 2) + [(0, len(i) - n), (0, 0)])
+    for step in range(0, len(i), _PANEL):
+        first = step if lower else len(i) - _PANEL - step
+        own, place = _panel_at(first, i)
+        panel = a[..., own]
+        known = _substitute_rows(panel[..., own, :], x[..., own, :], lower, unit_diagonal)
+        is_before, is_after = i[:, None] < first, i[:, None] >= first + _PANEL
+        rest = np.where(is_after if lower else is_before, x - panel @ known, x)
+        x = np.where(is_before | is_after, rest, known[..., place, :])
+    return x[..., :n, :]
+
+
+def _substitute(a, b, lower, unit_diagonal):
+    """Solves with one triangle of a."""
+    x = np.broadcast_to(b, (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), *b.shape[-2:]))
+    method = _substitute_panels if _takes_panels(a) else _substitute_rows
+    return method(a, x, lower, unit_diagonal).copy()
 
 
 def _solve_factored(lu, order, b):
@@ -250,21 +285,36 @@ def _cholesky_unrolled(a):
     return _from_entries(rows)
 
 
-def _cholesky_looped(a):
-    i = np.arange(a.shape[-1])
-    for k in range(a.shape[-1]):
-        root = np.sqrt(a[..., k, k, None].real)
-        column = np.where(i == k, root, a[..., k] / root)
-        rest = a - column[..., None] * np.conj(column[..., None, :])
-        a = np.where(i == k, column[..., None], np.where((i > k) & (i[:, None] >= i), rest, a))
-    return np.tril(a)
+def _cholesky_columns(a, first):
+    """Factors all of a's columns, whose diagonal starts at row `first`."""
+    i, j = np.arange(a.shape[-2]), np.arange(a.shape[-1])
+    for column in range(len(j)):
+        root = np.sqrt(a[..., first + column, column, None].real)
+        own = np.where(i == first + column, root, a[..., column] / root)
+        rest = a - own[..., None] * np.conj(own[..., None, first + j])
+        is_left = (j > column) & (i[:, None] >= first + j)
+        a = np.where(j == column, own[..., None], np.where(is_left, rest, a))
+    return a
+
+
+def _cholesky_by_panels(a):
+    n = a.shape[-1]
+    a, i = _in_whole_panels(a)
+    for first in range(0, len(i), _PANEL):
+        own, place = _panel_at(first, i)
+        panel = _cholesky_columns(a[..., own], first)
+        done = np.where(i < first, a, panel[..., place])
+        a = np.where(i >= first + _PANEL, a - panel @ _adjoint(panel), done)
+    return a[..., :n, :n]
 
 
 def cholesky(a, *, upper=False):
     a = _square_matrices(a)
     if upper:
         return _adjoint(cholesky(_adjoint(a)))
-    return _cholesky_unrolled(a) if _is_tiny(a.shape[-1]) else _cholesky_looped(a)
+    if _is_tiny(a.shape[-1]):
+        return _cholesky_unrolled(a)
+    return np.tril(_cholesky_by_panels(a) if _takes_panels(a) else _cholesky_columns(a, 0))
 
 
 def matrix_power(a, n):
