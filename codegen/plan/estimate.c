@@ -96,16 +96,46 @@ Estimate estimate_nesting(const Demand *demand) {
     return (Estimate){.fused = speed->nested_slowdown * product, .stored = speed->launch + product};
 }
 
+// A block's threads lie along one row. Any other is gone through by about one thread in each warp.
+Estimate estimate_second_row(const Demand *demand) {
+    const Fuser *fuser = demand->fuser;
+    Planner *planner = fuser->planner;
+    const Graph *graph = fuser->graph;
+    const Fusion *fusion = fuser->fusion;
+    const Node *node = graph_node(graph, demand->node);
+    int variables[MAX_RANK], last = innermost_axis(graph, node);
+    Variables own = demand_variables(demand) | match_fold_variables(demand, node, variables);
+    Variables folded = fuser->nest & ~fusion->parallel & ~fusion->unrolled;
+    // A CPU's lanes may also lie along a row that is only stored.
+    Variables rows = folded | (planner->plan->target->kind == TARGET_CPU ? fuser->innermost : 0);
+    NodeId widest = planner->nodes[demand->node].widest;
+    if (is_small_reduction(graph, node) || !has_bit(node->fold.axes, last) || !(rows & ~own) ||
+        has_bit(folded, variables[last]) || !widest ||
+        node_elements(graph, widest, SIZES_LARGE) <
+            node_elements(graph, node->operands[0], SIZES_LARGE))
+        return (Estimate){0};
+    double launch = speeds(planner)->launch,
+           results = node_elements(graph, demand->node, SIZES_ROUNDED);
+    double length = estimate_size(graph, reduced_elements(graph, node), SIZES_ROUNDED);
+    double row =
+        (FOLD_COST + LOAD_COST) * fmax(length, extent_of(fuser, folded & ~own, SIZES_ROUNDED));
+    return (Estimate){
+        .fused = fmax(arithmetic_time(planner, results * row * planner->plan->target->warp),
+                      launch * row / LONE_WORK_FOR_A_LAUNCH),
+        .stored = launch + memory_time(planner, results * length * type_bytes(node->type))};
+}
+
 // ---- Occupancy ----
 
 // How many neighbouring results one block takes: a row is one, but columns come a few warps wide so
-// that whole cache lines are read.
-static int results_in_block(const Fuser *fuser, const Node *reduction) {
-    const Shape *shape = &graph_node(fuser->graph, reduction->operands[0])->shape;
-    int last = shape->rank - 1;
-    while (last > 0 && shape->dims[last] == SIZE_ONE)
-        last--;
-    return has_bit(reduction->fold.axes, last) ? 1 : 4 * fuser->planner->plan->target->warp;
+// that whole cache lines are read. The columns may be those of the kernel whose loop the reduction
+// takes over, as in `x / sum(w)` for a w as long as x.
+static int results_in_block(const Demand *demand, Variables over, Variables spread) {
+    const Fuser *fuser = demand->fuser;
+    const Node *reduction = graph_node(fuser->graph, demand->node);
+    bool has_columns = !has_bit(reduction->fold.axes, innermost_axis(fuser->graph, reduction)) ||
+                       (over && (fuser->innermost & spread));
+    return has_columns ? 4 * fuser->planner->plan->target->warp : 1;
 }
 
 // What a block does for one value of the variables that are left to spread over blocks. That
@@ -160,6 +190,19 @@ static int blocks_holding_row(const Demand *demand, const Stage *share, Size len
                : target->max_cluster;
 }
 
+// Blocks would share the reduction once for each value of a stored variable that it ignores, as in
+// `x[argmax(x.sum(1))]`. Left unshared, it takes a lone processor's time.
+static Estimate estimate_needless_shares(const Demand *demand, Variables over) {
+    const Fuser *fuser = demand->fuser;
+    if (demand_variables(demand) || !(fuser->fusion->stored & ~fuser->fusion->unrolled))
+        return (Estimate){0};
+    Stage whole = measure_share(demand, over, 0, SIZES_ROUNDED);
+    double lone = lone_time(fuser->planner, &whole, speeds(fuser->planner)->bytes);
+    return (Estimate){.fused = lone,
+                      .stored = 2 * speeds(fuser->planner)->launch +
+                                lone / fuser->planner->plan->target->processors};
+}
+
 // Two thresholds come first, so that most kernels get no guard on their number of rows.
 Estimate estimate_occupancy(const Demand *demand) {
     const Fuser *fuser = demand->fuser;
@@ -169,11 +212,13 @@ Estimate estimate_occupancy(const Demand *demand) {
     const Node *node = graph_node(graph, demand->node);
     int variables[MAX_RANK], processors = planner->plan->target->processors;
     Variables over = match_fold_variables(demand, node, variables);
-    if (is_small_reduction(graph, node) || blocks_can_share(demand, over))
+    if (is_small_reduction(graph, node))
         return (Estimate){0};
+    if (blocks_can_share(demand, over))
+        return estimate_needless_shares(demand, over);
     Variables spread = (fuser->fusion->parallel | (fuser->shared & demand_variables(demand))) &
                        ~over & ~fuser->fusion->unrolled;
-    int width = results_in_block(fuser, node);
+    int width = results_in_block(demand, over, spread);
     Size length = reduced_elements(graph, node);
     Stage share = measure_share(demand, over, spread, SIZES_LARGE);
     // Stored, each long reduction of a chain takes a kernel for its parts and one that merges them,

@@ -21,9 +21,9 @@ enum {
     FOLD_COST = 3,  // for each element folded
 
     // Code takes time to fetch and to compile, so this much of it is priced as one more kernel.
-    // ptxas takes as long over an empty kernel as over 100 instructions, and a lone thread runs
-    // about 1,000 in the time of a launch.
+    // ptxas takes as long over an empty kernel as over 100 instructions.
     CODE_FOR_A_LAUNCH = 256,
+    LONE_WORK_FOR_A_LAUNCH = 1000, // instructions that a lone thread runs in that time
     // Compile time turns superlinear near 10,000 instructions. Past this many, a kernel inlines no
     // heavy node, and past twice as many, none at all.
     MOST_CODE = 3000,
@@ -107,6 +107,9 @@ bool large_is_worst(Planner *planner, NodeId id);
 // For a reduction that would run over an axis of a product's results, as the sum in
 // `(x / x.sum(1)[:, None]) @ w` does for a square w. Both are 0 if it would not.
 Estimate estimate_nesting(const Demand *demand);
+// For a reduction along a row, beside one along a row of another length, as in
+// `diff(x).mean(1) / x.std(1)`. Both are 0 for any other.
+Estimate estimate_second_row(const Demand *demand);
 // For a reduction that would leave processors idle. Both are 0 if it would not.
 Estimate estimate_occupancy(const Demand *demand);
 

@@ -1,6 +1,16 @@
 // How a reduction or a scan fits among the loops that a kernel already has.
 #include "codegen/plan/fuser.h"
 
+int innermost_axis(const Graph *graph, const Node *reduction) {
+    const Shape *shape = &graph_node(graph, reduction->operands[0])->shape;
+    int last = max_int(shape->rank - 1, 0);
+    while (last > 0 && size_is_constant(graph->sizes, shape->dims[last]) &&
+           size_at_most(graph->sizes, shape->dims[last],
+                        has_bit(reduction->fold.axes, last) ? SHORT_EXTENT : 1))
+        last--;
+    return last;
+}
+
 Size reduced_elements(const Graph *graph, const Node *reduction) {
     const Shape *shape = &graph_node(graph, reduction->operands[0])->shape;
     Size elements = SIZE_ONE;
@@ -65,7 +75,7 @@ bool blocks_can_share(const Demand *demand, Variables over) {
     Variables looping = demand_variables(demand) & ~fusion->parallel & ~fusion->unrolled;
     return !looping && !(demand_variables(demand) & ~fusion->stored) &&
            !(over & (demand->context.enclosing | fusion->stored)) &&
-           (!fuser->shared || fuser->shared == over);
+           (!fuser->shared || (fuser->shared == over && !demand->context.reduced));
 }
 
 int scan_variable(const Demand *demand) {

@@ -345,13 +345,17 @@ static Term empty_reduction(const Node *node) {
 
 // Records what a reduction over these variables does to the kernel, and gives the context of its
 // operands. Reductions of one depth do not need each other, so they share a pass.
-static LoopContext open_loop(Fuser *fuser, DemandId id, Variables over) {
+static LoopContext open_loop(Fuser *fuser, DemandId id, Variables over, AffineId innermost) {
     Fusion *fusion = fuser->fusion;
     Demand *demand = demand_of(fuser->planner, id);
     demand->over = over;
     if (!is_small_reduction(fuser->graph, graph_node(fuser->graph, demand->node))) {
         Variables nest = demand_variables(demand) | over;
-        fuser->nest = count_bits(nest) > count_bits(fuser->nest) ? nest : fuser->nest;
+        if (count_bits(nest) > count_bits(fuser->nest)) {
+            fuser->nest = nest;
+            if (count_bits(nest) > count_bits(fusion->stored))
+                fuser->innermost = affine_variables(fusion, innermost);
+        }
         fuser->reduces = true;
         fuser->loads += 2; // if blocks come to share it, their states go through arrays
         fuser->shared = blocks_can_share(demand, over) ? over : fuser->shared & ~over;
@@ -396,7 +400,8 @@ static Term inline_reduce(Fuser *fuser, DemandId id, const Demand *demand, const
         fold.affine = position;
         fusion_reach(fusion, fusion_extent(fusion, fold.over));
     }
-    return fold_result(fuser, demand, fold, index, open_loop(fuser, id, fold.over));
+    return fold_result(fuser, demand, fold, index,
+                       open_loop(fuser, id, fold.over, index[innermost_axis(fuser->graph, node)]));
 }
 
 static Term inline_scan(Fuser *fuser, const Demand *demand, const Node *node) {

@@ -57,12 +57,13 @@ typedef struct Fuser {
     bool multiplies;  // it is a tiled product
     NodeId folds_scores;
     int root_weight, stored_buffers;
-    int loads;        // and demands still to be met, since each may become one
-    double code;      // instructions so far
-    int scanned;      // the variable of the scans, or NO_VARIABLE
-    bool reduces;     // there is a reduction that is not small
-    Variables nest;   // those that the reduction with the most of them runs over or depends on
-    Variables shared; // of the reductions that blocks can share
+    int loads;           // and demands still to be met, since each may become one
+    double code;         // instructions so far
+    int scanned;         // the variable of the scans, or NO_VARIABLE
+    bool reduces;        // there is a reduction that is not small
+    Variables nest;      // those that the reduction with the most of them runs over or depends on
+    Variables innermost; // that pick an element along the last axis of that one, or of the stores
+    Variables shared;    // of the reductions that blocks can share
     uint32_t mark;
     int tally; // of the demands for the node in hand
 } Fuser;
@@ -162,6 +163,8 @@ void operand_index(Fusion *fusion, const Graph *graph, const Node *node, const A
 
 // ---- fold.c ----
 
+// The last of the operand's axes, but for those that each thread folds on its own.
+int innermost_axis(const Graph *graph, const Node *reduction);
 Size reduced_elements(const Graph *graph, const Node *reduction);
 bool is_small_reduction(const Graph *graph, const Node *reduction);
 // For each axis of a reduction that is wanted at this demand, a variable that exists and fits, or

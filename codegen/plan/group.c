@@ -105,6 +105,8 @@ static Fuser *open_kernel(Planner *planner, NodeId leader, int level) {
     if (!fuser->fusion || !vec_push(&walk->arena, &walk->fusers, fuser))
         return NULL;
     fuser->fusion->unrolled = unrolled_variables(fuser, fuser->fusion->parallel);
+    Variables looped = fuser->fusion->stored & ~fuser->fusion->unrolled;
+    fuser->innermost = looped ? bit(highest_bit(looped)) : 0;
     return walk->levels.items[level] = fuser;
 }
 

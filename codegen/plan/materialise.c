@@ -84,17 +84,22 @@ static Materialisation weigh_recomputation(Planner *planner, NodeId id, Sizing s
     return (Materialisation){id, reason, time.fused, time.stored};
 }
 
+static const struct {
+    Estimate (*estimate)(const Demand *demand);
+    const char *reason;
+} reduction_costs[] = {
+    {estimate_occupancy, "too few blocks could work on it, leaving processors idle"},
+    {estimate_nesting, "its loop would keep a product from tiling its results"},
+    {estimate_second_row, "the kernel's threads lie along a row of another length"},
+};
+
 static Materialisation weigh_reduction(Planner *planner, NodeId id) {
-    demands_each (demand, planner, id) {
-        Estimate time = estimate_occupancy(demand);
-        if (time.stored < time.fused)
-            return (Materialisation){id, "too few blocks could work on it, leaving processors idle",
-                                     time.fused, time.stored};
-        time = estimate_nesting(demand);
-        if (time.stored < time.fused)
-            return (Materialisation){id, "its loop would keep a product from tiling its results",
-                                     time.fused, time.stored};
-    }
+    demands_each (demand, planner, id)
+        for (size_t i = 0; i < COUNT_OF(reduction_costs); i++) {
+            Estimate time = reduction_costs[i].estimate(demand);
+            if (time.stored < time.fused)
+                return (Materialisation){id, reduction_costs[i].reason, time.fused, time.stored};
+        }
     return (Materialisation){id};
 }
 

@@ -78,10 +78,14 @@ static void find_contiguous(AccessAnalysis *analysis) {
     analysis->crosswise = most_voted(votes, analysis->large & ~bit(analysis->contiguous));
     // Where arithmetic sets the pace, threads that have results of their own need no exchange.
     Variables parallel = analysis->large & analysis->fusion->parallel;
-    if (!analysis->streams && parallel && rank <= count_bits(parallel))
+    if (!analysis->streams && parallel && rank <= count_bits(parallel)) {
         analysis->contiguous = highest_bit(parallel);
-    else
-        analysis->streams = true;
+        return;
+    }
+    // A total over pairs gives its threads the inner loop, so that blocks can share the outer one.
+    if (!analysis->streams && rank == 1 && votes[highest_bit(analysis->large)])
+        analysis->contiguous = highest_bit(analysis->large);
+    analysis->streams = true;
 }
 
 // The variables that choose among the pieces of a concatenation, that pick one index to update, or
@@ -305,17 +309,28 @@ bool analysis_revisits(const AccessAnalysis *analysis, int variable) {
     return false;
 }
 
-// The reductions over `over` can be finished later if nothing else in the kernel's loops reads
-// them.
-static bool can_defer(const AccessAnalysis *analysis, Variables over) {
+// The reductions over the variable can be finished later if nothing else in the kernel's loops
+// reads them. One over only their other variables, such as a row's sum within a total, stays in the
+// loop.
+static bool can_defer(const AccessAnalysis *analysis, int variable, Variables over) {
     const Fusion *fusion = analysis->fusion;
     vec_each (id, &fusion->order) {
         const Term *term = term_of(fusion, *id);
-        if (term->kind == TERM_REDUCE && (term->over & over) &&
-            (term->over != over || (term->awaits & over) || (term->variables & ~fusion->stored)))
+        if (term->kind == TERM_REDUCE && has_bit(term->over, variable) &&
+            (term->over != over || has_bit(term->awaits, variable) ||
+             (term->variables & ~fusion->stored)))
             return false;
     }
     return !(over & fusion->stored);
+}
+
+// The contiguous variable's tile is long, so an outer one is the better one unless it is short.
+static bool splits_better(const AccessAnalysis *analysis, int variable, int outer) {
+    int tile = variable == analysis->contiguous ? analysis->target->block_threads : 1;
+    return !analysis->sizes->general &&
+           size_less(analysis->sizes,
+                     size_scale(analysis->sizes, analysis_extent(analysis, outer), tile),
+                     analysis_extent(analysis, variable));
 }
 
 int analysis_splittable(const AccessAnalysis *analysis) {
@@ -327,20 +342,11 @@ int analysis_splittable(const AccessAnalysis *analysis) {
     int best = NO_VARIABLE;
     vec_each (id, &fusion->order) {
         const Term *term = term_of(fusion, *id);
-        if (term->kind != TERM_REDUCE || !(term->over & analysis->large) ||
-            has_bit(term->over, best) || !can_defer(analysis, term->over))
+        if (term->kind != TERM_REDUCE || has_bit(term->over, best))
             continue;
         bits_each (variable, term->over & analysis->large)
-            // The contiguous variable's tile is long, so an outer one is the better one to split
-            // unless it is short.
-            if (best == NO_VARIABLE ||
-                (!analysis->sizes->general &&
-                 size_less(analysis->sizes,
-                           size_scale(analysis->sizes, analysis_extent(analysis, best),
-                                      variable == analysis->contiguous
-                                          ? analysis->target->block_threads
-                                          : 1),
-                           analysis_extent(analysis, variable))))
+            if (can_defer(analysis, variable, term->over) &&
+                (best == NO_VARIABLE || splits_better(analysis, variable, best)))
                 best = variable;
     }
     return best;

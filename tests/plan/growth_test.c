@@ -7,12 +7,13 @@
 #include "frontend/program.h"
 #include "support/bits.h"
 #include "tests/harness/random.h"
+#include "tests/harness/work.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
 #include <stdlib.h>
 
-enum { PROGRAMS = 200, DEEPEST = 40, MOST_NESTING = 64 };
+enum { PROGRAMS = 200, DEEPEST = 40 };
 
 // How many times the layers' own figures a program may come to.
 static const double WORK_MULTIPLE = 10, CODE_MULTIPLE = 10, MEMORY_MULTIPLE = 2;
@@ -55,58 +56,6 @@ static void *count_bytes(void *total, void *block, size_t bytes) {
         return realloc(block, bytes);
     free(block);
     return NULL;
-}
-
-// As much of an integer's value as the bounds of loops need, in the first thread of the first
-// block.
-static int64_t first_value(const Instruction *instruction, const int64_t *values) {
-    int64_t a = values[instruction->operands[0]], b = values[instruction->operands[1]];
-    switch (instruction->opcode) {
-    case K_CONSTANT:
-        return instruction->type == MJIT_I32 ? (int32_t)instruction->number : instruction->number;
-    case K_ADD:
-        return (int64_t)((uint64_t)a + (uint64_t)b);
-    case K_SUB:
-        return (int64_t)((uint64_t)a - (uint64_t)b);
-    case K_MUL:
-        return (int64_t)((uint64_t)a * (uint64_t)b);
-    case K_REM:
-        return b > 0 ? a % b : 0;
-    case K_MIN:
-        return a < b ? a : b;
-    case K_LT:
-        return a < b;
-    case K_LOOP:
-    case K_CONVERT:
-    case K_BITCAST:
-        return a;
-    default:
-        return 0;
-    }
-}
-
-static double thread_work(Arena *arena, const Kernel *kernel) {
-    int64_t *values = arena_new(arena, int64_t, kernel->code.count);
-    double runs[MOST_NESTING] = {1}, work = 0;
-    int depth = 0;
-    vec_each (instruction, &kernel->code) {
-        values[instruction - kernel->code.items] = first_value(instruction, values);
-        Opcode opcode = instruction->opcode;
-        if (opcode == K_LOOP || opcode == K_IF) {
-            double length =
-                (double)values[instruction->operands[1]] - (double)values[instruction->operands[0]];
-            double steps = opcode == K_IF ? 1 : ceil(fmax(length, 0) / (double)instruction->number);
-            cr_assert_lt(++depth, MOST_NESTING);
-            runs[depth] = runs[depth - 1] * steps;
-        } else if (opcode == K_END) {
-            depth--;
-        } else if (opcode == K_MATH) {
-            work += runs[depth] * op_info((Op)instruction->ref)->cost;
-        } else if (opcode != K_CONSTANT && opcode != K_PARAMETER) {
-            work += runs[depth];
-        }
-    }
-    return work;
 }
 
 static Cost cost_of(const char *body, const int64_t *shape, Target target) {

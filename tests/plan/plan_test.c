@@ -124,6 +124,26 @@ Test(plan, a_result_for_each_row_shares_the_kernel_of_the_rows) {
     expect_shape(lower("m = mean(x, 1, keepdims=True)\nout y = x - m\nout r = 1 / m", x), 1, 0);
 }
 
+Test(plan, rows_of_two_lengths_get_a_kernel_each_unless_they_are_few) {
+    const char *text = "out y = abs(x[:, 1:] - x[:, :-1]).sum(1) / x.sum(1)";
+    expect_shape(lower(text, INPUTS(ARRAY("x", F32, 16384, 1001))), 2, 1 << 17);
+    expect_shape(lower(text, INPUTS(ARRAY("x", F32, 100, 33))), 1, 0);
+}
+
+Test(plan, a_fold_along_and_across_a_square_has_wide_loads) {
+    const Lowered *lowered =
+        lower("out y = x.sum(0) - x.sum(1)", INPUTS(ARRAY("x", F32, 8192, 8192)));
+    cr_expect_eq(count_accesses(lowered, K_LOAD, 16), count_accesses(lowered, K_LOAD, 0));
+}
+
+Test(plan, a_tall_narrow_product_keeps_whole_blocks_busy) {
+    for (int64_t columns = 5; columns < 16; columns++) {
+        const Lowered *lowered =
+            lower("out y = x.T @ x", INPUTS(ARRAY("x", F32, 1 << 20, columns)));
+        cr_expect_eq(lowered->executable.code.kernels.items[0].threads, 256);
+    }
+}
+
 Test(plan, steps_of_a_stencil_make_one_pass) {
     const Lowered *lowered =
         lower_workload("fusions/jacobi_8_steps", INPUTS(ARRAY("u", F64, 4112, 4112)));

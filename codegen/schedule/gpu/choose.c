@@ -38,6 +38,18 @@ static int shared_bytes(const Chooser *chooser) {
     return bytes << peeled;
 }
 
+// False if a thread has no more results than one wide access holds.
+static bool halve_results(Chooser *chooser) {
+    bits_each (variable, chooser->analysis->fusion->parallel & chooser->analysis->large) {
+        Layout *layout = layout_of(chooser, variable);
+        if (layout->unroll > 1) {
+            layout->unroll /= 2;
+            return true;
+        }
+    }
+    return false;
+}
+
 // Keeps every fold within a warp, where it needs no shared memory.
 static void confine_folds(Chooser *chooser) {
     bits_each (variable, chooser->analysis->fusion->folded) {
@@ -153,6 +165,8 @@ Schedule choose_for_gpu(const AccessAnalysis *analysis, bool may_split) {
         choose_columns(&chooser);
     schedule_fit_code(schedule, CODE_LIMIT);
     settle_layouts(&chooser);
+    while (shared_bytes(&chooser) > SHARED_LIMIT && halve_results(&chooser))
+        settle_layouts(&chooser);
     if (shared_bytes(&chooser) > SHARED_LIMIT) {
         confine_folds(&chooser);
         settle_layouts(&chooser);

@@ -15,6 +15,10 @@ static void hold_neighbours(Chooser *chooser) {
     rows->vector = clamp_int(chooser->target->thread_elements / 2 /
                                  layout_of(chooser, chooser->analysis->contiguous)->vector,
                              2, STENCIL_ROWS);
+    // Each row brings all the values of the unrolled variables.
+    int unrolled = schedule_per_thread(&chooser->schedule, chooser->analysis->unrolled);
+    if (unrolled > SHORT_EXTENT)
+        rows->vector = max_int(rows->vector / round_down_power(unrolled), 1);
     rows->peels = true;
 }
 

@@ -8,7 +8,9 @@ enum {
     NARROW_ROW_SHARE = 8,  // elements that a thread may keep where more threads fill out a line
     LOOP_LOADS = 8,        // in flight for each thread, at most
     SCAN_BYTES = 128,      // that a thread of a scan loads, and has to keep
-    LIGHT_SCAN = 8,        // instructions an element, which leave registers to spare
+    SHARING_RESULTS = 4,
+    CROSSWISE_SIDE = 4, // of a thread's square, where rows are also read across
+    LIGHT_SCAN = 8,     // instructions an element, which leave registers to spare
 };
 
 // The power of two that a row of this length is laid out for. A literal length just past one, such
@@ -110,11 +112,75 @@ static void hold_tile(Chooser *chooser, int down) {
     depth->unroll = max_int(needed / more_threads, 1);
 }
 
+// A fold that also reads an array across its rows, as `a @ x + x @ a` does, takes enough rows at a
+// time to use the whole of each sector.
+static bool fold_crosswise(Chooser *chooser) {
+    const AccessAnalysis *analysis = chooser->analysis;
+    const Target *target = chooser->target;
+    if (analysis->crosswise == NO_VARIABLE || analysis->fusion->scanned || analysis->unrolled ||
+        analysis_revisits(analysis, analysis->contiguous) ||
+        size_surely_at_most(analysis->sizes, analysis_extent(analysis, analysis->contiguous),
+                            2 * (int64_t)target->warp))
+        return false;
+    Layout *row = layout_of(chooser, analysis->contiguous),
+           *across = layout_of(chooser, analysis->crosswise);
+    row->vector = min_int(row->vector, CROSSWISE_SIDE);
+    row->unroll = CROSSWISE_SIDE / row->vector;
+    across->vector = min_int(analysis_vector(analysis, analysis->crosswise), CROSSWISE_SIDE);
+    give_threads_up_to(
+        chooser, analysis->crosswise,
+        clamp_int(SECTOR_BYTES / (across->vector * analysis->element_bytes), 1, target->warp / 4));
+    give_threads_up_to(chooser, analysis->contiguous, target->block_threads / chooser->threads);
+    spread_threads(chooser, others(chooser) & ~bit(analysis->crosswise));
+    chooser->schedule.kind = SCHEDULE_LOOPED_ROWS;
+    return true;
+}
+
+// A total of a few long rows is split along them, so a block's tile must be short enough to leave
+// a window for each processor. It takes several rows instead.
+static bool fold_few_rows(Chooser *chooser) {
+    const AccessAnalysis *analysis = chooser->analysis;
+    const Target *target = chooser->target;
+    Variables down = others(chooser) & analysis->inner;
+    if (count_bits(down) != 1 || analysis_splittable(analysis) != analysis->contiguous ||
+        !size_surely_at_most(analysis->sizes, analysis_extent(analysis, analysis->contiguous),
+                             (int64_t)RESIDENT_BLOCKS * target->processors * target->task_elements /
+                                 2))
+        return false;
+    give_threads(chooser, analysis->contiguous, target->block_threads / 2);
+    layout_of(chooser, lowest_bit(down))->unroll = analysis->unrolled ? 2 : 4;
+    return true;
+}
+
+// Where every result goes through the same rows, as in a search for the nearest of some points, a
+// thread takes several results, so that each load serves them all.
+static void share_rows_among_results(Chooser *chooser) {
+    const AccessAnalysis *analysis = chooser->analysis;
+    const Target *target = chooser->target;
+    int outermost = lowest_bit(analysis->large);
+    if (count_bits(analysis->large) < 3 || outermost == analysis->contiguous ||
+        has_bit(analysis->inner & analysis->fusion->stored, outermost))
+        return;
+    vec_each (access, &analysis->accesses)
+        if (!(analysis->large & ~access->variables))
+            return;
+    Layout *results = layout_of(chooser, outermost);
+    int words = schedule_per_thread(&chooser->schedule, fusion_variables(analysis->fusion)) *
+                max_int(analysis->element_bytes / 4, 1);
+    int factor = clamp_int(round_down_power(target->thread_elements / words), 1, SHARING_RESULTS);
+    if (factor > 1 &&
+        !size_surely_at_most(analysis->sizes, analysis_extent(analysis, outermost),
+                             2 * (int64_t)target->processors * factor * layout_tile(results)))
+        results->unroll *= factor;
+}
+
 void choose_rows(Chooser *chooser) {
     const AccessAnalysis *analysis = chooser->analysis;
     const Target *target = chooser->target;
     Layout *row = layout_of(chooser, analysis->contiguous);
     row->vector = analysis_vector(analysis, analysis->contiguous);
+    if (fold_crosswise(chooser))
+        return;
     int unrolled = schedule_per_thread(&chooser->schedule, analysis->unrolled);
     // Half of what a thread could hold: more is hardly faster, and slower to compile.
     int elements = round_down_power(target->thread_elements / 2 /
@@ -129,6 +195,8 @@ void choose_rows(Chooser *chooser) {
     int length = nominal_length(analysis, 2 * longest);
     if (length <= longest) {
         hold_row(chooser, length, elements);
+    } else if (fold_few_rows(chooser)) {
+        chooser->schedule.kind = SCHEDULE_LOOPED_ROWS;
     } else {
         chooser->schedule.kind = SCHEDULE_LOOPED_ROWS;
         bool scans = analysis->fusion->scanned;
@@ -142,16 +210,20 @@ void choose_rows(Chooser *chooser) {
             chooser->schedule.min_blocks = RESIDENT_BLOCKS;
     }
     // Threads go to the other folded variables first, or a block would take several results and
-    // leave too few blocks.
-    bits_each (variable, row->cluster == 1 ? others(chooser) & analysis->inner : 0)
-        give_threads_up_to(chooser, variable, max_int(target->block_threads / chooser->threads, 1));
+    // leave too few blocks. The outermost comes last, since blocks may share it.
+    for (int variable = MAX_VARIABLES - 1; variable >= 0 && row->cluster == 1; variable--)
+        if (has_bit(others(chooser) & analysis->inner, variable))
+            give_threads_up_to(chooser, variable,
+                               max_int(target->block_threads / chooser->threads, 1));
     if (length <= longest && count_bits(analysis->inner) == 2 &&
         analysis_revisits(analysis, analysis->contiguous))
         hold_tile(chooser, next_variable(chooser));
     if (row->cluster == 1)
         spread_threads(chooser, others(chooser));
-    if (!row->skew)
-        unroll_for(chooser, next_variable(chooser), ACCESS_BYTES, false);
+    if (row->skew)
+        return;
+    unroll_for(chooser, next_variable(chooser), ACCESS_BYTES, false);
+    share_rows_among_results(chooser);
 }
 
 // The registers that each element of a row takes: for its loads, and for its column's states.
