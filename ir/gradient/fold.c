@@ -102,18 +102,21 @@ static NodeId weighted_products_from_end(Graph *graph, Cotangent weights, NodeId
     return sums_from_end(graph, cleaned(graph, weights), axis);
 }
 
-// An element's cotangent is the weighted sum of the products from it on, divided by it. At the
-// first zero, the products are taken with a one in its place; at a later zero they are all zero.
+// An element's cotangent is the weighted sum of the products from it on, divided by it. At a zero,
+// the products are taken with a one in its place. From the second zero on they vanish, but their
+// own derivatives only do from the third.
 static NodeId pull_products(Graph *graph, NodeId x, Cotangent cotangent, int axis) {
     Factors own = split_factors(graph, x);
-    NodeId is_first_zero =
-        mask_and(graph, equals(graph, x, 0),
-                 equals(graph, graph_scan(graph, REDUCER_SUM, own.count, axis), 1));
-    NodeId at_first_zero = weighted_products_from_end(
-        graph, cotangent, choose(graph, is_first_zero, own.nonzero, x), axis);
-    NodeId elsewhere =
+    NodeId zeros_so_far = graph_scan(graph, REDUCER_SUM, own.count, axis);
+    NodeId pulled =
         apply2(graph, OP_DIV, weighted_products_from_end(graph, cotangent, x, axis), own.nonzero);
-    return choose(graph, is_first_zero, at_first_zero, elsewhere);
+    for (int nth = 1; nth <= 2; nth++) {
+        NodeId is_nth = mask_and(graph, equals(graph, x, 0), equals(graph, zeros_so_far, nth));
+        NodeId at_nth = weighted_products_from_end(graph, cotangent,
+                                                   choose(graph, is_nth, own.nonzero, x), axis);
+        pulled = choose(graph, is_nth, at_nth, pulled);
+    }
+    return pulled;
 }
 
 // The node's elements are those of its operand at `positions` along one axis.

@@ -45,6 +45,7 @@ class Case:
     body: str
     for_jax: str | None = None  # where JAX spells it otherwise; empty if it cannot
     is_smooth: bool = True  # so finite differences can judge it
+    misleads_jax_twice: bool = False  # its second derivative is wrong in JAX
 
     def definition(self, name, jax=False):
         body = self.for_jax if jax and self.for_jax else self.body
@@ -84,8 +85,10 @@ ELEMENTWISE = [
 ]
 
 KINKS = [
-    *calls("ties", "abs max min sort prod cumprod sinc", is_smooth=False),
-    *calls("ties, others", "maximum minimum fmax fmin hypot copysign logaddexp", is_smooth=False),
+    *calls("ties", "abs max min sort sinc", is_smooth=False),
+    Case("ties, others", "np.hypot(ties, others)", is_smooth=False, misleads_jax_twice=True),
+    Case("ties, others", "np.hypot(ties[1:], others[1:])", misleads_jax_twice=True),
+    *calls("ties, others", "maximum minimum fmax fmin copysign logaddexp", is_smooth=False),
     *each(
         "ties",
         """
@@ -140,6 +143,7 @@ MOVES = [
 ]
 
 FOLDS = [
+    *calls("ties", "prod cumprod"),
     *[
         Case("t", f"np.{name}(t, axis={axis})")
         for name in ["sum", "prod", "max", "min", "std"]
@@ -256,7 +260,8 @@ LIBRARY = [
 
 SCIPY = [
     *[Case("u", f"scipy.special.{name}(u)") for name in ["ndtri", "logit", "entr"]],
-    *[Case("ties", f"scipy.special.{name}(ties)") for name in ["ndtr", "i1"]],
+    Case("ties", "scipy.special.ndtr(ties)"),
+    Case("ties", "scipy.special.i1(ties)", misleads_jax_twice=True),
     *[Case("whole", f"scipy.special.{name}(whole)") for name in ["gammaln", "digamma", "i0e"]],
     Case("whole", "np.log(scipy.special.gamma(whole))"),
     Case("u", "scipy.special.erfinv(u - u[0])"),

@@ -184,7 +184,8 @@ def start_group(targets, group, judges, orders, pool):
         for batch in [cases[i : i + size] for i in range(0, len(cases), size)]:
             runs.append((batch, order, pool.submit(computed_by_each, targets, batch, order)))
         for case in cases:
-            able = {"JAX": case.for_jax != "", "differences": case.is_smooth}
+            suits_jax = case.for_jax != "" and not (order == "second" and case.misleads_jax_twice)
+            able = {"JAX": suits_jax, "differences": case.is_smooth}
             answers[case, order] = {
                 judge: pool.submit(expected, case, order, judge) for judge in judges if able[judge]
             }
