@@ -2,12 +2,12 @@
 // elementwise over the same variables, or work on scalars, which each thread then computes for
 // itself. Whatever element of an array a thread writes, no other may touch.
 #include "codegen/nest/nest.h"
+#include "codegen/nest/owner.h"
 
 // How the steps so far reach one written buffer.
 typedef struct Reach {
-    const Fusion *fusion; // of the first access, or null
-    AffineId affine;
-    bool is_whole; // every access takes each element at the thread's own place
+    BufferAccess first; // its fusion is null if there is none yet
+    bool is_whole;      // every access takes each element at the thread's own place
 } Reach;
 
 typedef struct Independence {
@@ -58,50 +58,6 @@ static bool is_whole(const Independence *search, const Fusion *fusion, AffineId 
            size_surely_equal(search->sizes, buffer_of(search->plan, buffer)->elements, stride);
 }
 
-// The least stride of the buffer that is longer than the variables reach, or 0. In y[i, j], with
-// threads along j, that is a row's length, and a thread owns all elements that are rows apart.
-static Size period_of(const Independence *search, const Fusion *fusion, AffineId affine,
-                      int index) {
-    Sizes *sizes = search->sizes;
-    const Buffer *buffer = buffer_of(search->plan, index);
-    Size reach = SIZE_ZERO;
-    bits_each (variable, fusion->stored) {
-        Size stride = affine_coefficient(fusion, affine, variable);
-        if (!size_surely_at_most(sizes, size_scale(sizes, stride, -1), -1))
-            return SIZE_ZERO;
-        reach = size_add(
-            sizes, reach,
-            size_mul(sizes, stride, size_offset(sizes, fusion->variables[variable].extent, -1)));
-    }
-    for (int axis = buffer->shape.rank - 1; axis >= 0; axis--)
-        if (size_surely_at_most(sizes, size_sub(sizes, reach, buffer->strides[axis]), -1))
-            return buffer->strides[axis];
-    return buffer->elements;
-}
-
-static bool is_multiple(Sizes *sizes, Size size, Size period) {
-    return size_surely_equal(sizes, size_mod(sizes, size, period), SIZE_ZERO);
-}
-
-static bool has_same_owner(const Independence *search, const Reach *first, const Fusion *fusion,
-                           AffineId id, int buffer) {
-    Sizes *sizes = search->sizes;
-    const AffineIndex *affine = affine_of(fusion, id);
-    Size period = period_of(search, fusion, id, buffer);
-    Size apart = size_sub(sizes, affine->offset, affine_of(first->fusion, first->affine)->offset);
-    bool same = period != SIZE_ZERO && is_multiple(sizes, apart, period);
-    bits_each (variable, fusion->stored)
-        same =
-            same && size_surely_equal(sizes, affine_coefficient(fusion, id, variable),
-                                      affine_coefficient(first->fusion, first->affine, variable));
-    for (uint32_t i = 0; same && i < affine->count; i++) {
-        const Term *atom = term_of(fusion, affine->summands[i].atom);
-        same = atom->kind == TERM_VARIABLE ||
-               (!atom->variables && is_multiple(sizes, affine->summands[i].coefficient, period));
-    }
-    return same;
-}
-
 static bool may_access(const Independence *search, const Fusion *fusion, AffineId affine, int index,
                        bool is_store) {
     const NestBuffer *written = nest_buffer(search->nest, index);
@@ -113,10 +69,11 @@ static bool may_access(const Independence *search, const Fusion *fusion, AffineI
     if (!fusion->stored)
         return false;
     Reach *reach = &search->reaches[written - search->nest->written.items];
-    if (!reach->fusion)
-        *reach = (Reach){fusion, affine, true};
+    BufferAccess access = {fusion, affine, is_store};
+    if (!reach->first.fusion)
+        *reach = (Reach){access, true};
     reach->is_whole = reach->is_whole && is_whole(search, fusion, affine, index);
-    return reach->is_whole || has_same_owner(search, reach, fusion, affine, index);
+    return reach->is_whole || have_same_owner(buffer, reach->first, access);
 }
 
 static bool is_independent(const Independence *search, const Fusion *fusion) {
@@ -140,9 +97,9 @@ static bool choose_registers(const Independence *search, const PlanStep *loop) {
     Nest *nest = search->nest;
     vec_each (written, &nest->written) {
         const Reach *reach = &search->reaches[written - nest->written.items];
-        written->in_registers = !reach->fusion || reach->is_whole;
+        written->in_registers = !reach->first.fusion || reach->is_whole;
         Size elements = buffer_of(search->plan, written->buffer)->elements;
-        if (!reach->fusion && elements != SIZE_ONE &&
+        if (!reach->first.fusion && elements != SIZE_ONE &&
             !size_surely_equal(search->sizes, elements,
                                fusion_extent(nest->leader, nest->leader->stored)))
             return false;
