@@ -178,6 +178,27 @@ static void find_stencil(AccessAnalysis *analysis) {
                     analysis->stencil = variable;
 }
 
+// With few results, threads do better to share each window.
+static void find_sliding(AccessAnalysis *analysis) {
+    const Fusion *fusion = analysis->fusion;
+    int along = highest_bit(analysis->large & fusion->parallel);
+    analysis->sliding = NO_VARIABLE;
+    if (along == NO_VARIABLE || analysis->inner != bit(analysis->contiguous) || fusion->scanned ||
+        has_bit(fusion->stored, analysis->contiguous) ||
+        !is_window(analysis, analysis->contiguous, bit(along)))
+        return;
+    vec_each (access, &analysis->accesses)
+        if (has_bit(access->variables, along) && has_bit(access->variables, analysis->contiguous) &&
+            dense_stride(analysis, access, along) != 1)
+            return;
+    const Target *target = analysis->target;
+    if (!size_surely_at_most(analysis->sizes, analysis_extent(analysis, along),
+                             (int64_t)target->warp * target->thread_elements / 4) &&
+        !size_surely_at_most(analysis->sizes, fusion_extent(fusion, analysis->large),
+                             4 * target_joined_elements(target)))
+        analysis->sliding = along;
+}
+
 static void count_repeated_bytes(AccessAnalysis *analysis) {
     Variables contiguous = analysis->contiguous == NO_VARIABLE ? 0 : bit(analysis->contiguous);
     vec_each (access, &analysis->accesses)
@@ -207,6 +228,7 @@ bool analyze_accesses(AccessAnalysis *analysis, const Plan *plan, Fusion *fusion
         add_access(analysis, store->buffer, store->affine, true);
     find_unrolled(analysis);
     find_stencil(analysis);
+    find_sliding(analysis);
     count_repeated_bytes(analysis);
     return !failed(fusion->arena->error);
 }

@@ -27,6 +27,7 @@ typedef struct AccessAnalysis {
     int contiguous;     // along which the main accesses are contiguous
     int crosswise;      // along which the other main loads are
     int stencil;        // along which loads of one array are each other's neighbours
+    int sliding;        // along which the results' windows slide, if they are long
     bool streams;       // some access runs over every large variable, so memory sets the pace
     bool merges;        // it finishes a split fold
     bool is_repeated;   // each thread goes through the fusion many times, in a nest

@@ -34,6 +34,9 @@ static const ScheduleWords words[] = {
     [SCHEDULE_SHARED_LOADS] = {"several results for each thread, sharing loads",
                                "No array spans all the variables, so a thread computes several "
                                "results from the same loads."},
+    [SCHEDULE_SLIDING] = {"sliding windows",
+                          "Neighbouring results fold nearly the same elements, so a thread takes "
+                          "a run of them and loads each element once."},
     [SCHEDULE_VECTORS_ALONG_ROWS] =
         {"vectors along each row",
          "The fold runs along the contiguous axis, so the lanes of a vector share it."},

@@ -144,6 +144,27 @@ Test(plan, a_tall_narrow_product_keeps_whole_blocks_busy) {
     }
 }
 
+Test(plan, a_recurrence_along_any_axis_runs_in_the_threads_of_one_kernel) {
+    const char *updates[] = {"a[t] += a[t - 1]", "a[:, t] += a[:, t - 1]",
+                             "a[:, :, t] += a[:, :, t - 1]"};
+    for (size_t i = 0; i < COUNT_OF(updates); i++) {
+        const Lowered *lowered =
+            lower(arena_printf(&arena, "a = x.copy()\nfor t in range(1, 200):\n    %s\nout a",
+                               updates[i]),
+                  INPUTS(ARRAY("x", F32, 200, 300, 400)));
+        cr_expect(strstr(text_string(&lowered->plan), "a loop in each thread"), "%s", updates[i]);
+    }
+}
+
+Test(plan, a_long_filter_loads_far_less_than_it_multiplies) {
+    const Lowered *lowered = lower("out y = convolve(x, taps, 'valid')",
+                                   INPUTS(ARRAY("x", F32, 1 << 24), ARRAY("taps", F32, 1000)));
+    int products = 0;
+    vec_each (instruction, &lowered->executable.code.kernels.items[0].code)
+        products += instruction->opcode == K_MUL && instruction->type == MJIT_F32;
+    cr_expect_gt(products, 2 * count_accesses(lowered, K_LOAD, 0));
+}
+
 Test(plan, steps_of_a_stencil_make_one_pass) {
     const Lowered *lowered =
         lower_workload("fusions/jacobi_8_steps", INPUTS(ARRAY("u", F64, 4112, 4112)));

@@ -101,9 +101,9 @@ static int blocks_wanted(const AccessAnalysis *analysis, const Schedule *schedul
     if (schedule->kind == SCHEDULE_ROWS_AND_COLUMNS)
         return schedule->min_blocks * analysis->target->processors *
                (schedule->layouts[analysis->contiguous].cluster > 1 ? 7 : 8) / 8;
-    int for_each_processor = has_bit(analysis->inner, analysis->contiguous) ? 8
-                             : analysis->fusion->scanned                    ? 1
-                                                                            : 4;
+    bool has_rows =
+        has_bit(analysis->inner, analysis->contiguous) && schedule->kind != SCHEDULE_SLIDING;
+    int for_each_processor = has_rows ? 8 : analysis->fusion->scanned ? 1 : 4;
     return for_each_processor * analysis->target->processors;
 }
 
@@ -149,6 +149,8 @@ Schedule choose_for_gpu(const AccessAnalysis *analysis, bool may_split) {
         choose_transposing(&chooser);
     else if (!analysis->inner)
         choose_elementwise(&chooser);
+    else if (analysis->sliding != NO_VARIABLE)
+        choose_sliding(&chooser);
     else if (!analysis->streams)
         choose_reusing(&chooser);
     else if (analysis->stencil != NO_VARIABLE && !analysis->fusion->stored &&

@@ -29,6 +29,7 @@ void choose_folded_stencil(Chooser *chooser);
 void choose_rows_and_columns(Chooser *chooser);
 void choose_columns(Chooser *chooser);
 void choose_reusing(Chooser *chooser);
+void choose_sliding(Chooser *chooser);
 void choose_atomics(Chooser *chooser, bool has_own_kernel);
 
 // ---- skew.c ----

@@ -57,3 +57,17 @@ void choose_reusing(Chooser *chooser) {
     }
     spread_threads(chooser, analysis->large & ~analysis->inner);
 }
+
+// Neighbouring windows overlap in all but one element, so a thread that takes a run of results and
+// a run of the window loads only the two runs' sum, for their product's worth of terms.
+void choose_sliding(Chooser *chooser) {
+    const AccessAnalysis *analysis = chooser->analysis;
+    Layout *results = layout_of(chooser, analysis->sliding),
+           *window = layout_of(chooser, analysis->contiguous);
+    chooser->schedule.kind = SCHEDULE_SLIDING;
+    results->vector = window->vector =
+        max_int(chooser->target->thread_elements / max_int(analysis->element_bytes, 4), 2);
+    results->peels = true;
+    spread_threads(chooser, bit(analysis->sliding));
+    spread_threads(chooser, others(chooser));
+}
