@@ -104,3 +104,8 @@ def test_eigenvectors_of_matrices_that_are_defective_or_stall_the_shifts():
 def test_what_the_library_cannot_do_is_refused(expression, message):
     with pytest.raises(Failure, match=message):
         Backend("cpu").run([expression], {"x": np.arange(4.0)})
+
+
+@pytest.mark.parametrize("update", ["a[a > 0] *= 2", "a[b[:, 0] > 0] += 1", "a[:, b[0] > 0] -= 1"])
+def test_an_update_through_a_mask_compacts_nothing(update):
+    assert len(kernels(f"b: f32[1000, 1000]\na = b.copy()\n{update}", "a")) == 1

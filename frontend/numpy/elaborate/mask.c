@@ -145,6 +145,22 @@ static int axis_before(const Node *reduction, int axis) {
     return axis;
 }
 
+// Whether it is a masked update of every element, which `x[mask] += 1` makes of `x[mask]`.
+static bool updates_whole(const Elaborator *e, const Node *node) {
+    if (node->op != OP_DYNAMIC_UPDATE)
+        return false;
+    Shape base = shape_of_node(e, node->operands[UPDATE_BASE]),
+          patch = shape_of_node(e, node->operands[UPDATE_PATCH]);
+    for (int axis = 0; axis < base.rank; axis++) {
+        Size start;
+        if (base.dims[axis] != patch.dims[axis] ||
+            !graph_is_size(e->graph, node->operands[UPDATE_STARTS + axis], &start) ||
+            start != SIZE_ZERO)
+            return false;
+    }
+    return true;
+}
+
 // `node` has the new shape already. NO_NODE if it is not made element by element along the axis.
 static NodeId spread_node(Spreader *spreader, NodeId id, Node node, int axis) {
     Elaborator *e = spreader->e;
@@ -154,6 +170,12 @@ static NodeId spread_node(Spreader *spreader, NodeId id, Node node, int axis) {
         return along(e, spreader->mask, &node.shape, axis);
     if (node.op == OP_VIEW)
         return spread_view(spreader, &node, axis);
+    if (updates_whole(e, &node)) {
+        NodeId mask = spread(spreader, node.operands[UPDATE_MASK], axis),
+               patch = spread(spreader, node.operands[UPDATE_PATCH], axis);
+        return graph_apply(e->graph, OP_SELECT, mask, patch,
+                           spread(spreader, node.operands[UPDATE_BASE], axis));
+    }
     if (node.op == OP_IOTA)
         return node.axis == axis ? NO_NODE : graph_add(e->graph, &node);
     bool scans_across = node.op == OP_SCAN && !(node.fold.axes >> axis & 1);
