@@ -7,6 +7,7 @@ $MJIT_TEST_CACHE names a folder for compiled kernels. Without it, none are kept.
 import contextlib
 import ctypes
 import functools
+import multiprocessing.util
 import os
 import pathlib
 import pickle
@@ -193,6 +194,7 @@ class Server:
 
     def __init__(self, seconds):
         self.seconds, self.process = seconds, None
+        multiprocessing.util.Finalize(self, self.close, exitpriority=0)  # workers skip atexit
 
     def close(self, kill=False):
         process, self.process = self.process, None
