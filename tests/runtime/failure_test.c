@@ -218,7 +218,7 @@ static void fail_allocations(Attempt *attempt, const Entry *entry) {
 }
 
 // An export compiles a program many times over, and LLVM and ptxas run in every try, so failing
-// each allocation would take days. This fails the first that each call stack makes.
+// each allocation would take hours. This fails the first that each call stack makes.
 static void fail_call_stacks(Attempt *attempt, const Entry *entry) {
     fail_points(attempt, entry, add_point_if_stack_is_new);
 }
