@@ -6,8 +6,9 @@
 
 // How the steps so far reach one written buffer.
 typedef struct Reach {
-    BufferAccess first; // its fusion is null if there is none yet
-    bool is_whole;      // every access takes each element at the thread's own place
+    BufferAccess first;    // its fusion is null if there is none yet
+    bool is_whole;         // every access takes each element at the thread's own place
+    bool walks_along_rows; // some access goes to the next element in the next iteration
 } Reach;
 
 typedef struct Independence {
@@ -58,6 +59,15 @@ static bool is_whole(const Independence *search, const Fusion *fusion, AffineId 
            size_surely_equal(search->sizes, buffer_of(search->plan, buffer)->elements, stride);
 }
 
+static bool steps_by_one(const Fusion *fusion, AffineId id) {
+    const AffineIndex *affine = affine_of(fusion, id);
+    for (uint32_t i = 0; i < affine->count; i++)
+        if (!term_of(fusion, affine->summands[i].atom)->variables &&
+            affine->summands[i].coefficient == SIZE_ONE)
+            return true;
+    return false;
+}
+
 static bool may_access(const Independence *search, const Fusion *fusion, AffineId affine, int index,
                        bool is_store) {
     const NestBuffer *written = nest_buffer(search->nest, index);
@@ -72,6 +82,7 @@ static bool may_access(const Independence *search, const Fusion *fusion, AffineI
     BufferAccess access = {fusion, affine, is_store};
     if (!reach->first.fusion)
         *reach = (Reach){access, true};
+    reach->walks_along_rows |= steps_by_one(fusion, affine);
     reach->is_whole = reach->is_whole && is_whole(search, fusion, affine, index);
     return reach->is_whole || have_same_owner(buffer, reach->first, access);
 }
@@ -91,8 +102,8 @@ static bool is_independent(const Independence *search, const Fusion *fusion) {
     return true;
 }
 
-// A CPU walking down columns would waste its caches, so there all of the state must be in
-// registers.
+// A CPU that walked down columns would waste its caches, so there the state must be in registers
+// unless the loop walks along rows.
 static bool choose_registers(const Independence *search, const PlanStep *loop) {
     Nest *nest = search->nest;
     vec_each (written, &nest->written) {
@@ -103,7 +114,7 @@ static bool choose_registers(const Independence *search, const PlanStep *loop) {
             !size_surely_equal(search->sizes, elements,
                                fusion_extent(nest->leader, nest->leader->stored)))
             return false;
-        if (!written->in_registers && nest->target.kind == TARGET_CPU)
+        if (!written->in_registers && nest->target.kind == TARGET_CPU && !reach->walks_along_rows)
             return false;
     }
     for (const PlanStep *step = loop, *end = plan_step_end(loop); step < end; step++)
