@@ -100,6 +100,19 @@ for k in list(range(100)):
         in_mjit("cpu", [read], text)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "if m[0, 0] > 0:\n    b = a\na += 1\nif m[0, 1] > 0:\n    b = c",
+        "for k in range(100000):\n    if a[0, 0] > k:\n        b = c\n    c += 1\n    b, a = a, b",
+        "if m[0, 0] > 0:\n    b = a\na += 1\nfor k in range(int(m[0, 1])):\n    b = c * k",
+    ],
+)
+def test_a_spoiled_array_that_is_then_rebound_is_not_said_to_change_its_shape(text):
+    with pytest.raises(Failure, match="may share memory"):
+        in_mjit("cpu", ["b"], "a, b, c = m.copy(), m * 2, m + 1\n" + text)
+
+
 def test_an_input_without_axes_is_written_through():
     text = "def put(a):\n    a[...] = 7\nother = t\nput(t)\n"
     assert Backend("cpu").run(["t + other"], {"t": np.array(1.0)}, text) == [14]

@@ -87,7 +87,7 @@ bool same_value(Object a, Object b) {
 
 // Python's numbers take the type of the other side, as they would in any later arithmetic.
 static bool can_select(Elaborator *e, Object a, Object b) {
-    if (!is_number(a) || !is_number(b) || !is_readable(a) || !is_readable(b))
+    if (!is_number(a) || !is_number(b))
         return false;
     Shape left = shape_of(e, a), right = shape_of(e, b);
     return widen_extents(e, &left, &right, computed_axes(a) | computed_axes(b)) &&
@@ -200,8 +200,12 @@ static Object merge_values(Elaborator *e, Merge *merge, Object a, Object b) {
         return choose_text(e, merge->condition, a, b);
     if (merge->exit)
         a = array_at_exit(e, merge->exit, merge->changes, a);
-    if (!can_select(e, a, b) || is_among(&merge->lost[0], a) || is_among(&merge->lost[1], b))
-        return (Object){.kind = VALUE_VARYING, .blame = loop_behind(e, merge->condition)};
+    bool spoiled = is_spoiled(a) || is_spoiled(b) || is_among(&merge->lost[0], a) ||
+                   is_among(&merge->lost[1], b);
+    if (spoiled || !can_select(e, a, b))
+        return (Object){.kind = VALUE_VARYING,
+                        .blame = loop_behind(e, merge->condition),
+                        .is_spoiled = spoiled};
     Object merged = with_storage(e, select_value(e, merge->condition, a, b));
     if (merged.kind == VALUE_ARRAY && merged.storage)
         find_partners(e, merge, (MergedArray){merged.storage, {a.storage, b.storage}});

@@ -161,14 +161,16 @@ Object value_at_end(const LoopState *state, Place place, uint32_t end) {
 }
 
 // The leaves of a variable at one end of the body. False if they cannot be carried.
-static bool leaves_at_end(Elaborator *e, const LoopState *state, const CarriedVariable *variable,
+static bool leaves_at_end(Elaborator *e, const LoopState *state, CarriedVariable *variable,
                           uint32_t end, List *leaves) {
     Object value = value_at_end(state, variable->place, end);
     bool fits =
         value.kind == VALUE_UNBOUND || list_leaves(e, state, value, variable->model,
                                                    variable->treatment == TREAT_CARRIED, 0, leaves);
+    variable->is_spoiled |= value.kind == VALUE_VARYING && value.is_spoiled;
     vec_each (leaf, leaves) {
         *leaf = array_at_exit(e, &state->ends[end], &state->all_changes, *leaf);
+        variable->is_spoiled |= !is_readable(*leaf);
         fits &= is_readable(*leaf);
     }
     return fits;
@@ -192,7 +194,9 @@ void assign_carried(Elaborator *e, const LoopState *state, NodeId loop) {
         bool is_first = variable->treatment == TREAT_CARRIED;
         Object value = is_carried(variable)
                            ? assemble(e, state, variable->model, is_first, &next, loop)
-                           : (Object){.kind = VALUE_VARYING, .blame = state->statement};
+                           : (Object){.kind = VALUE_VARYING,
+                                      .blame = state->statement,
+                                      .is_spoiled = variable->is_spoiled};
         if (is_carried(variable)) {
             freeze_all(e, state, variable->model, is_first);
             if (is_carried_as_array(state, variable->model))
@@ -275,11 +279,14 @@ static bool adopt_form(Elaborator *e, const LoopState *state, CarriedVariable *v
     List values = {0};
     variable->model = model;
     variable->leaves.count = 0;
+    variable->is_spoiled |= model.kind == VALUE_VARYING && model.is_spoiled;
     if (!list_leaves(e, state, model, model, is_first, 0, &values))
         return false;
     vec_each (value, &values) {
-        if (is_first && !is_readable(array_at_exit(e, &(Exit){0}, &state->changes, *value)))
+        if (is_first && !is_readable(array_at_exit(e, &(Exit){0}, &state->changes, *value))) {
+            variable->is_spoiled = true;
             return false;
+        }
         Leaf leaf = {is_first ? *value : NO_VALUE,
                      value->type,
                      shape_of(e, *value),

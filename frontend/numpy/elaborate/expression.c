@@ -74,6 +74,8 @@ Object *find_variable(Elaborator *e, const char *name) {
 Object read_name(Elaborator *e, const char *name) {
     Object *variable = find_variable(e, name);
     if (variable && variable->kind == VALUE_VARYING) {
+        if (variable->is_spoiled)
+            return refuse_spoiled(e, variable->blame);
         refuse_varying(
             e, variable->blame,
             arena_printf(e->arena,
@@ -320,7 +322,9 @@ static Object evaluate_chain(Elaborator *e, const Expression *expression, bool i
             value = truth_of(e, value);
         value = keeps_subject(link, value) ? value : listed(e, value);
         value = with_storage(e, evaluate_link(e, link, value, called));
-        if (value.kind == VALUE_VARYING)
+        if (value.kind == VALUE_VARYING && value.is_spoiled)
+            refuse_spoiled(e, value.blame);
+        else if (value.kind == VALUE_VARYING)
             refuse_varying(e, value.blame,
                            "the type or the shape of this value depends on the data");
     }

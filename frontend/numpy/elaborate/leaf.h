@@ -31,6 +31,7 @@ typedef struct CarriedVariable {
     Object before;
     int coverings;   // how often its form was widened to take None or another string
     NodeId assigned; // a carry, if the variable may be unassigned before the loop
+    bool is_spoiled; // a write to a partner left it unknown, before the loop or at an end
 } CarriedVariable;
 
 typedef struct CarriedStorage {

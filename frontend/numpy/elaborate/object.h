@@ -87,6 +87,7 @@ struct Object {
         struct {
             const Statement *blame;    // the loop that made it vary, if any
             struct ListBuffer *buffer; // if it stands for a list's items (buffered_list.h)
+            bool is_spoiled;           // it varies because a partner was written (partner.h)
         };
         const char *string;
         const struct Pieces *pieces;

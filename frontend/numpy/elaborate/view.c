@@ -153,15 +153,18 @@ static NodeId read_step(Elaborator *e, NodeId source, const View *view) {
     return apply_to_nodes(e, view->kind == VIEW_REAL ? OP_REAL : OP_IMAG, source, NO_NODE);
 }
 
+Object refuse_spoiled(Elaborator *e, const Statement *blame) {
+    refuse_varying(e, blame,
+                   "this array may share memory with one that was updated, depending on how a loop "
+                   "or a branch went");
+    return advise(e, "give the other name a .copy(), or fill it in place, as in v[:] = a");
+}
+
 static NodeId read_view(Elaborator *e, const Storage *storage, const View *view) {
     if (view)
         return read_step(e, read_view(e, storage, view->parent), view);
-    if (!storage->node) {
-        refuse_varying(e, storage->blame,
-                       "this array may share memory with one that was updated, depending on how "
-                       "a loop or a branch went");
-        advise(e, "give the other name a .copy(), or fill it in place, as in v[:] = a");
-    }
+    if (!storage->node)
+        refuse_spoiled(e, storage->blame);
     return storage->node;
 }
 

@@ -48,4 +48,11 @@ static inline bool is_readable(Object value) {
     return value.kind != VALUE_ARRAY || !value.storage || value.storage->node || !value.version;
 }
 
+// Whether a write to a partner (partner.h) has left it unknown, on this path or on one that met it.
+static inline bool is_spoiled(Object value) {
+    return value.kind == VALUE_VARYING ? value.is_spoiled : !is_readable(value);
+}
+
+Object refuse_spoiled(Elaborator *e, const Statement *blame);
+
 #endif
