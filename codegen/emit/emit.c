@@ -255,6 +255,22 @@ void emit_tile_stores(Emitter *emitter, bool in_fold) {
     }
 }
 
+// Arriving now lets the wait at the kernel's end overlap the stores. But a cluster has one barrier,
+// so if a fold is still to come in the stores' loop, the wait cannot be put off.
+static void release_shared_memory(Emitter *emitter) {
+    emit_effect(emitter, K_CLUSTER_ARRIVE);
+    bool has_more_folds = false;
+    vec_each (id, &emitter->fusion->order) {
+        const Term *term = term_of(emitter->fusion, *id);
+        has_more_folds |=
+            term_is_fold(term) && (term->variables & emitter->fusion->stored & ~emitter->bound);
+    }
+    if (has_more_folds) {
+        emit_effect(emitter, K_CLUSTER_WAIT);
+        emitter->shares_memory = false;
+    }
+}
+
 void emit_stores(void *argument) {
     Emitter *emitter = argument;
     Terms values = {0};
@@ -262,9 +278,8 @@ void emit_stores(void *argument) {
         if (!store->in_fold)
             vec_push(emitter->arena, &values, store->value);
     evaluate_terms(emitter, values.items, values.count);
-    // Arriving now lets the wait at the kernel's end overlap the stores.
     if (emitter->shares_memory && !emitter->loop_depth)
-        emit_effect(emitter, K_CLUSTER_ARRIVE);
+        release_shared_memory(emitter);
     // Parallel loops go outside, so that a fold is over before the loop that stores along its axis
     // begins. Inside that loop it would be repeated, and would read what was overwritten in place.
     Variables left = emitter->fusion->stored & ~emitter->bound;

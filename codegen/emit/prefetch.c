@@ -149,7 +149,8 @@ void emit_row_prefetches(Emitter *emitter) {
         const Term *load = term_of(emitter->fusion, *id);
         Size stride = load->kind == TERM_LOAD && load->variables ? row_stride(emitter->fusion, load)
                                                                  : SIZE_ZERO;
-        if (stride == SIZE_ZERO || emitter->target->kind == TARGET_CPU ||
+        // Along a row, the next elements come with the one in hand.
+        if (stride == SIZE_ZERO || stride == SIZE_ONE || emitter->target->kind == TARGET_CPU ||
             follows_the_stores(emitter->fusion, load) || failed(emitter->arena->error))
             continue;
         for (int rows = -ROWS_AHEAD; rows <= ROWS_AHEAD; rows += 2 * ROWS_AHEAD)

@@ -80,7 +80,7 @@ static void absorb_tile(const Group *group, const Term *term, Exchange *states, 
 
 // Folds the bound tile into `earlier`, which may be null.
 static States fold_tile(const Group *group, States earlier) {
-    bool stores = group->over == group->emitter->fusion->storing_folds;
+    bool stores = group->over && group->over == group->emitter->fusion->storing_folds;
     if (stores)
         emit_next_tile_prefetches(group->emitter);
     evaluate_terms(group->emitter, group->inputs, group->input_count);
