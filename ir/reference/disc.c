@@ -44,6 +44,10 @@ static double movement(Op op, const Enclosure *a, const Enclosure *b, int moved)
     const Enclosure *operand = moved ? b : a;
     if (operand->exact)
         return 0;
+    // A logarithm is large beside its pole, so its movement would look small there.
+    if ((op == OP_LOG || op == OP_LOG1P) &&
+        a->radius >= hypot(a->nominal.real + (op == OP_LOG1P), a->imaginary))
+        return INFINITY;
     Enclosure centre = nominal_result(op, MJIT_C128, MJIT_C128, a, b);
     double farthest = 0;
     for (size_t i = 0; i < COUNT_OF(directions); i++) {
