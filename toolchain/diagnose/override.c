@@ -33,12 +33,12 @@ static const char *file_under(Toolchain *toolchain, const char *root, Component 
     return search.found.count ? search.found.items[0]->path : NULL;
 }
 
-static Finding slip(Toolchain *toolchain, const char *variable, const char *problem,
-                    const char *meant) {
-    return (Finding){
-        "override-wrong", SEVERITY_ERROR,
-        say(toolchain, "%s is '%s', which %s", variable, variable_value(variable), problem),
-        meant ? fix_by_setting(toolchain, variable, meant) : fix_by_unsetting(toolchain, variable)};
+static Finding slip(Toolchain *toolchain, const char *variable, const char *value,
+                    const char *problem, const char *meant) {
+    return (Finding){"override-wrong", SEVERITY_ERROR,
+                     say(toolchain, "%s is '%s', which %s", variable, value, problem),
+                     meant ? fix_by_setting(toolchain, variable, meant)
+                           : fix_by_unsetting(toolchain, variable)};
 }
 
 static const char pasted[] = "holds quotes, spaces or a ~ that are not part of the path";
@@ -47,14 +47,14 @@ Finding finding_of_wrong_override(Toolchain *toolchain, Component component) {
     const ComponentType *type = &component_types[component];
     const char *value = override_of(component);
     if (!path_exists(value) && path_exists(unpaste(toolchain, value)))
-        return slip(toolchain, type->variable, pasted, unpaste(toolchain, value));
+        return slip(toolchain, type->variable, value, pasted, unpaste(toolchain, value));
     const char *inside = path_is_folder(value) ? file_under(toolchain, value, component) : NULL;
     if (inside)
-        return slip(toolchain, type->variable,
+        return slip(toolchain, type->variable, value,
                     "is an installation, where a file or its folder is wanted", inside);
     Search elsewhere = {component, &toolchain->scratch, .ignore_override = true};
     const Candidate *other = search_first(&elsewhere);
-    return slip(toolchain, type->variable,
+    return slip(toolchain, type->variable, value,
                 path_exists(value) ? say(toolchain, "holds no %s", type->files[0])
                                    : "does not exist",
                 other ? other->path : NULL);
@@ -82,11 +82,11 @@ static const char *root_above(Toolchain *toolchain, const char *path) {
 static Finding slip_in_root(Toolchain *toolchain, const char *variable, const char *value) {
     if (!path_exists(value)) {
         bool mended = path_exists(unpaste(toolchain, value));
-        return slip(toolchain, variable, mended ? pasted : "does not exist",
+        return slip(toolchain, variable, value, mended ? pasted : "does not exist",
                     mended ? unpaste(toolchain, value) : NULL);
     }
     const char *root = root_above(toolchain, path_resolve(&toolchain->scratch, value));
-    return slip(toolchain, variable,
+    return slip(toolchain, variable, value,
                 !path_is_folder(value) ? "is a file, where an installation's top folder is wanted"
                 : root                 ? "is inside an installation, whose top folder is wanted"
                                        : "holds no part of CUDA",
