@@ -3,8 +3,10 @@
 #include "codegen/route/ptx.h"
 
 #include "codegen/kernel/mma.h"
+#include "support/bits.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct Writer {
@@ -124,11 +126,28 @@ static const char *ordering(const Writer *writer) {
     return access->opcode == K_LOAD ? ".acquire.gpu" : ".release.gpu";
 }
 
+// ptxas would make one unmasked load of the two, if both were non-coherent. That cannot fault, but
+// it may read past the array's end, which NVIDIA's checker reports.
+static bool is_masked_beside_unmasked(const Writer *writer) {
+    enum { NEARBY = 16, WIDEST_BYTES = 16 };
+    const Instruction *load = writer->instruction, *code = writer->kernel->code.items;
+    int at = (int)(load - code), end = min_int(at + NEARBY, (int)writer->kernel->code.count);
+    for (int i = max_int(at - NEARBY, 0); load->operands[ACCESS_MASK] && i < end; i++) {
+        const Instruction *other = &code[i];
+        if (other->opcode == K_LOAD && !other->operands[ACCESS_MASK] && other->ref == load->ref &&
+            other->operands[ACCESS_OFFSET] == load->operands[ACCESS_OFFSET] &&
+            llabs(other->number - load->number) * type_bytes(load->type) < WIDEST_BYTES)
+            return true;
+    }
+    return false;
+}
+
 static bool reads_constant_memory(const Writer *writer) {
     const Instruction *access = writer->instruction;
     return access->opcode == K_LOAD &&
            !(access->flags & (ACCESS_SHARED | ACCESS_ORDERED | ACCESS_COHERENT)) &&
-           writer->kernel->parameters.items[access->ref].read_only;
+           writer->kernel->parameters.items[access->ref].read_only &&
+           !is_masked_beside_unmasked(writer);
 }
 
 static Piece register_list(int first, int count) {

@@ -234,3 +234,9 @@ Test(route_llvm, reports_an_object_that_does_not_load) {
     cr_expect_str_eq(self.bench.error.code, "cpu-load-failed");
     cpu_code_free(code);
 }
+
+Test(route_llvm, keeps_ptxas_from_widening_a_load_past_the_end) {
+    Outcome outcome = shell("mjit compile -e 'in x: f32[7]; out y = x + 1' --arch sm_90 --emit ptx "
+                            "| grep -F '+12]' | grep -F ld.global");
+    expect_contains(outcome.out, "ld.global.f32");
+}
